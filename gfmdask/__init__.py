@@ -1,0 +1,1 @@
+"""Spectrograms, Gaussian function mixtures and segments for a whole audio corpus."""

@@ -1,0 +1,1 @@
+"""The labelled functions, and the description of what they give."""

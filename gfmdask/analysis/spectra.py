@@ -1,0 +1,80 @@
+"""The spectrogram."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from gfmdask.analysis.framing import Excerpt, Framer, Grid, checked_samples
+from gfmdask.analysis.schema import Variable
+from gfmdask.kernels.spectra import power_spectra
+from gfmdask.settings.spectrogram import SpectrogramSettings
+
+POWER = Variable(
+    "power",
+    ("frame", "frequency"),
+    "float32",
+    "1",
+    "|STFT|² / (Σ window)²: a sinusoid of amplitude A peaks at (A / 2)²",
+    bits=7,
+)
+FREQUENCY = Variable("frequency", ("frequency",), "float64", "Hz", "Centre of the bin")
+TIME = Variable("time", ("frame",), "float64", "s", "Centre of the frame, from the start")
+
+
+def spectrogram(samples: ArrayLike, rate: float, **options: Any) -> xr.DataArray:
+    """The power of mono `samples` over `frame` and `frequency`; frame i is centred at i × hop.
+
+    `options` are the settings of `[spectrogram]`. As `rate` is the samples' own, the
+    analysis rate is `analysis_rate` here.
+
+    >>> tone = np.sin(2 * np.pi * 1000 * np.arange(16_000) / 16_000)
+    >>> power = spectrogram(tone, 16_000)
+    >>> power.shape, float(power[50].idxmax())
+    ((101, 257), 1000.0)
+    """
+    if "analysis_rate" in options:
+        options["rate"] = options.pop("analysis_rate")
+    settings = SpectrogramSettings.checked(options)
+    array = checked_samples(samples, rate)
+    grid = frame_grid(settings)
+    whole = Grid(grid.rate, grid.hop, grid.margin, block=grid.count(len(array), rate))
+    (excerpt,) = Framer(whole, rate).feed(array, last=True)
+    return labelled_power(excerpt_power(excerpt, settings), settings, rate)
+
+
+def frame_grid(settings: SpectrogramSettings) -> Grid:
+    block = max(1, 2**20 // max(settings.window, settings.hop_samples))
+    return Grid(settings.rate, settings.hop_samples, margin=settings.window, block=block)
+
+
+def excerpt_power(excerpt: Excerpt, settings: SpectrogramSettings) -> np.ndarray:
+    window = _window(settings.window, settings.sigmas)
+    hop = settings.hop_samples
+    return power_spectra(excerpt.samples, excerpt.first, hop, excerpt.frames, window, len(window))
+
+
+def frequencies(settings: SpectrogramSettings) -> xr.Variable:
+    """The coordinate. It carries the window's σ in seconds, against which tonality is measured."""
+    coordinate = FREQUENCY.label(np.fft.rfftfreq(settings.window, 1 / settings.rate))
+    coordinate.attrs["window_sigma"] = settings.sigma_seconds
+    return coordinate
+
+
+def labelled_power(
+    power: Any, settings: SpectrogramSettings, source_rate: float, first_frame: int = 0
+) -> xr.DataArray:
+    """Frames of one recording with their coordinates. Bins above `bandwidth` hold no signal."""
+    frequency = frequencies(settings)
+    frequency.attrs["bandwidth"] = min(source_rate, settings.rate) / 2
+    frames = first_frame + np.arange(power.shape[0])
+    time = TIME.label(frames * settings.hop_samples / settings.rate)
+    return xr.DataArray(POWER.label(power), {"frequency": frequency, "time": time}, name=POWER.name)
+
+
+@functools.cache
+def _window(length: int, sigmas: float) -> np.ndarray:
+    window = np.exp(-0.5 * ((np.arange(length) - length // 2) * sigmas / length) ** 2)
+    return (window / window.sum()).astype(np.float32)

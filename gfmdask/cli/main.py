@@ -1,0 +1,36 @@
+"""The `gfmdask` command: finds its subcommands and turns errors into messages."""
+
+import importlib
+import pkgutil
+from typing import Any
+
+import click
+
+from gfmdask.cli import commands
+from gfmdask.errors import GfmdaskError, SettingsError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SettingsError as error:
+            raise click.UsageError(str(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when a reader such as `head` leaves.
+        except (GfmdaskError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gfmdask")
+def main() -> None:
+    """Turn a folder of audio into one Zarr store of spectrograms, mixtures and segments.
+
+    Exit status: 0 done, 1 error, 2 wrong usage, 3 done but some recordings failed.
+    """
+
+
+for module in pkgutil.iter_modules(commands.__path__):
+    loaded = importlib.import_module(f"{commands.__name__}.{module.name}")
+    main.add_command(getattr(loaded, module.name))

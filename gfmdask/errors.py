@@ -1,0 +1,39 @@
+"""The errors that gfmdask raises on purpose. Each message is written for the user."""
+
+import importlib
+from types import ModuleType
+
+
+class GfmdaskError(Exception):
+    """The root of all of them."""
+
+
+class InputError(GfmdaskError, ValueError):
+    """An array, corpus, manifest, reference or query that cannot be used."""
+
+
+class SettingsError(GfmdaskError, ValueError):
+    """An unknown setting or a wrong value."""
+
+
+class AudioError(GfmdaskError):
+    """One recording cannot be read. In a run, it fails alone."""
+
+
+class StoreError(GfmdaskError):
+    """A store cannot be opened or changed as asked."""
+
+
+class ClusterError(GfmdaskError):
+    """The cluster cannot do the work."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional package, or name the extra that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise GfmdaskError(
+            f"{module} is not installed. It comes with the extra gfmdask[{extra}]: "
+            f"in gfmdask's folder, run pip install '.[{extra}]'"
+        ) from error

@@ -1,0 +1,1 @@
+"""In and out: audio, corpora, label files and the store."""

@@ -1,0 +1,1 @@
+"""The arithmetic, on plain arrays. Knows NumPy, SciPy and numba only."""

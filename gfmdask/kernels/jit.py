@@ -1,0 +1,66 @@
+"""The one way that a kernel is compiled: serial, without the GIL, and cached on disk."""
+
+import functools
+import hashlib
+import inspect
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+KERNELS = Path(__file__).parent
+# All of fastmath but the flags that assume away NaN and infinity.
+VECTOR_MATH = {"reassoc", "contract", "arcp", "nsz"}
+
+
+def kernel(*, vector: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+    """Compile a function. `vector` lets sums be reordered, which SIMD loops need."""
+
+    def compile_lazily(function: Function) -> Function:
+        # numba reads its cache folder from a global, once, as it wraps the function.
+        theirs = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
+        try:
+            wrap = numba.njit(
+                cache=True,
+                nogil=True,
+                error_model="numpy",
+                fastmath=VECTOR_MATH if vector else False,
+                forceinline=inline,
+            )
+            return cast(Function, wrap(function))
+        finally:
+            numba.config.CACHE_DIR = theirs
+
+    return compile_lazily
+
+
+@functools.cache
+def cache_folder(package: Path) -> Path:
+    """A folder named for all the source that the kernels of `package` may call.
+
+    numba alone would miss an edit to a kernel that is called from another file.
+    """
+    sources = sorted({*KERNELS.glob("*.py"), *package.glob("*.py")})
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    return cache_root() / digest.hexdigest()[:16]
+
+
+@functools.cache
+def cache_root() -> Path:
+    """The user's cache, so that a read-only install works; failing that, a private folder."""
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir()) / "gfmdask"
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        # Child processes inherit the variable, so local workers share what is compiled.
+        os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp()
+        return cache_root()
+    return root

@@ -1,0 +1,1 @@
+"""Plan, run, resume and finalise, on a Dask cluster."""

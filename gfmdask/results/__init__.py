@@ -1,0 +1,1 @@
+"""What people do with a store: view, export, query, score, plot and report."""

@@ -1,0 +1,1 @@
+"""Typed settings, checked once. `model.Settings` holds a section from each other module."""

@@ -1,0 +1,24 @@
+"""Settings of the spectrogram."""
+
+from pydantic import Field
+
+from gfmdask.settings.section import Section
+
+
+class SpectrogramSettings(Section):
+    rate: int = Field(16_000, ge=1_000, le=384_000)
+    """The analysis rate in Hz, to which all audio is resampled."""
+    window: int = Field(512, ge=16, le=16_384)
+    """The length of the Gaussian window, in samples."""
+    sigmas: float = Field(6.0, ge=2, le=16)
+    """How many standard deviations the window spans: σ = window / sigmas."""
+    hop: float = Field(0.01, ge=0.001, le=1)
+    """Seconds between frames, rounded to whole samples."""
+
+    @property
+    def hop_samples(self) -> int:
+        return round(self.hop * self.rate)
+
+    @property
+    def sigma_seconds(self) -> float:
+        return self.window / self.sigmas / self.rate
