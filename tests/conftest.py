@@ -1,3 +1,4 @@
+import importlib
 import os
 from pathlib import Path
 
@@ -14,3 +15,9 @@ def data():
     if not os.environ.get("GFMDASK_DATA"):
         pytest.skip("GFMDASK_DATA is not set")
     return Path(os.environ["GFMDASK_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def common(data):
+    """`tool(name)` and `mixes(seed)`, as the benchmarks use them."""
+    return importlib.import_module("benchmarks.common")

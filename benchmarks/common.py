@@ -1,0 +1,51 @@
+"""What the benchmarks share: the public data, its tools, a clock and a table."""
+
+import functools
+import importlib.util
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from types import ModuleType
+
+if not os.environ.get("GFMDASK_DATA"):
+    sys.exit("Set GFMDASK_DATA to the folder of public test data (see docs/benchmarks.md).")
+DATA = Path(os.environ["GFMDASK_DATA"]).resolve()
+_SCRATCH = tempfile.TemporaryDirectory(prefix="gfmdask-benchmarks-")
+SCRATCH = Path(_SCRATCH.name)
+
+
+@functools.cache
+def tool(name: str) -> ModuleType:
+    """`baselines`, `score` or `make_mixes`, from beside the data."""
+    spec = importlib.util.spec_from_file_location(name, DATA.parent / "tools" / f"{name}.py")
+    assert spec
+    assert spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@functools.cache
+def mixes(seed: int = 0) -> Path:
+    """A folder with the corpora `noisy`, `turns` and `long`, each with its reference.csv."""
+    tool("make_mixes").main(DATA, SCRATCH / f"mixes{seed}", seed)
+    return SCRATCH / f"mixes{seed}"
+
+
+def best_time(work: Callable[[], object], repeats: int = 3) -> float:
+    """The least processor time, in seconds, over several calls."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |", flush=True)
