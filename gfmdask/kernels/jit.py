@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import inspect
+import logging
 import os
 import tempfile
 from collections.abc import Callable
@@ -11,6 +12,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from filelock import FileLock
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,22 +27,49 @@ def kernel(*, vector: bool = False, inline: bool = False) -> Callable[[Function]
     """Compile a function. `vector` lets sums be reordered, which SIMD loops need."""
 
     def compile_lazily(function: Function) -> Function:
+        folder = cache_folder(Path(inspect.getfile(function)).parent)
         # numba reads its cache folder from a global, once, as it wraps the function.
-        theirs = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
+        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
-            wrap = numba.njit(
+            dispatcher = numba.njit(
                 cache=True,
                 nogil=True,
                 error_model="numpy",
                 fastmath=VECTOR_MATH if vector else False,
                 forceinline=inline,
-            )
-            return cast(Function, wrap(function))
+            )(function)
         finally:
             numba.config.CACHE_DIR = theirs
+        dispatcher.compile = functools.partial(_compile_alone, dispatcher.compile, folder)
+        return cast(Function, dispatcher)
 
     return compile_lazily
+
+
+def _compile_alone(load_or_compile: Callable[[Any], Any], folder: Path, signature: Any) -> Any:
+    """One process compiles a kernel; the others wait, and then find it in the cache."""
+    with (
+        global_compiler_lock,
+        FileLock(folder / "lock", is_singleton=True),
+        event.install_listener("numba:compile", _Announcer()),
+    ):
+        return load_or_compile(signature)
+
+
+class _Announcer(event.Listener):
+    """Explains the wait, once. numba sends no event for what it loads from the cache."""
+
+    announced = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not _Announcer.announced:
+            _Announcer.announced = True
+            logging.getLogger("gfmdask").warning(
+                "Compiling gfmdask's kernels. This takes a minute or so, once per install."
+            )
+
+    def on_end(self, _: event.Event) -> None:
+        pass
 
 
 @functools.cache
