@@ -1,0 +1,64 @@
+"""The coordinate that curves are fitted along."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import xarray as xr
+
+from gfmdask.errors import InputError
+from gfmdask.settings.spectrogram import SpectrogramSettings
+
+MAX_POINTS = 2**20
+DEFAULT_WINDOW_PRECISION = (2 * math.pi / SpectrogramSettings().sigmas) ** 2
+"""Of a sinusoid's peak under the default window, per bin squared."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    points: slice | np.ndarray
+    """Picks the points within the bandwidth, in rising order."""
+    x: np.ndarray
+    """Those points, from 0, in units of their mean spacing."""
+    origin: float
+    spacing: float
+    window_precision: float
+    """The precision of a steady sinusoid's peak, in the coordinate's units."""
+
+    @classmethod
+    def of(cls, coordinate: xr.Variable) -> Self:
+        """Reads the attributes `bandwidth` (Hz) and `window_sigma` (s), if they are there."""
+        values = _checked_values(coordinate)
+        order = np.argsort(values, kind="stable")
+        order = order[values[order] <= coordinate.attrs.get("bandwidth", math.inf)]
+        if not 0 < len(order) <= MAX_POINTS:
+            raise InputError(
+                f"{coordinate.dims[0]} has {len(order):,} points to fit; "
+                f"it needs from 1 to {MAX_POINTS:,}"
+            )
+        values = values[order]
+        spacing = float(values[-1] - values[0]) / max(len(values) - 1, 1) or 1.0
+        sigma = coordinate.attrs.get("window_sigma")
+        # A window of σ seconds turns a sinusoid into exp(-(2π σ Δf)²).
+        window = (2 * math.pi * sigma) ** 2 if sigma else DEFAULT_WINDOW_PRECISION / spacing**2
+        points = slice(len(order)) if (order == np.arange(len(order))).all() else order
+        # Rounding puts an even grid on whole numbers, whatever its units.
+        x = np.round((values - values[0]) / spacing, 7)
+        return cls(points, x, float(values[0]), spacing, window)
+
+    @classmethod
+    def along(cls, curves: xr.DataArray, dim: str) -> Self:
+        if not isinstance(curves, xr.DataArray):
+            raise InputError(f"the curves must be a DataArray, not {type(curves).__name__}")
+        if dim not in curves.dims:
+            raise InputError(f"the curves have no dim {dim!r}: give one of {curves.dims} as dim=")
+        if curves.dtype.kind not in "fiub":
+            raise InputError(f"the curves must be real numbers, not {curves.dtype}")
+        return cls.of(curves[dim].variable)
+
+
+def _checked_values(coordinate: xr.Variable) -> np.ndarray:
+    if coordinate.dtype.kind not in "fiu" or not np.isfinite(coordinate.values).all():
+        raise InputError(f"the coordinate {coordinate.dims[0]} must hold finite numbers")
+    return coordinate.values.astype(np.float64)

@@ -1,0 +1,138 @@
+"""One frame's data as the solvers read it: the logs of its usable points, with no gaps."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gfmdask.kernels.gfm.elementary import log, padded
+from gfmdask.kernels.gfm.lanes import WIDTH, Pointer, least, load, minimum, spread, store
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.jit import kernel
+
+MAX_OFFSET = 1000.0
+"""With c this far above the data, the objective is plain least squares to a part in 1000. A
+greater c would only cost digits, so λ is scaled instead."""
+NO_OFFSET = -1e30
+MAX_PRECISION = 1e4
+SHARPEST_DROP = 8.0
+"""The most that a component's log may fall from its centre to the next point."""
+
+
+class Points(NamedTuple):
+    """Rows padded to whole vectors. x runs from 0, in units of the grid's mean spacing."""
+
+    x: Pointer
+    level: Pointer
+    """log(y + c), less its maximum. All other logs are on this scale too."""
+    outline: Pointer
+    """log y, raised where y is far below c: what a start is fitted to."""
+    first_at: Pointer
+    """For each whole number, the first point at or above it."""
+
+
+class Curve(NamedTuple):
+    points: Points
+    count: int
+    span: float
+    unit: float
+    """max(y) + c, the value of level 0."""
+    lowest: float
+    """The least level."""
+    offset: float
+    """The level of c."""
+    contrast: float
+    """The scale of the errors: 1, or max(y) / c if that is less."""
+    penalty: float
+    """λ."""
+    max_precision: float
+
+
+@kernel()
+def new_points(arena: Arena, size: int) -> Points:
+    return Points(
+        floats(arena, size), floats(arena, size), floats(arena, size), integers(arena, size + 1)
+    )
+
+
+@kernel()
+def max_precision(x: np.ndarray) -> float:
+    closest = 1.0
+    for i in range(1, len(x)):
+        closest = min(closest, x[i] - x[i - 1])
+    return min(SHARPEST_DROP / closest**2, MAX_PRECISION)
+
+
+@kernel()
+def read_curve(
+    x: np.ndarray, y: np.ndarray, c: float, penalty: float, sharpest: float, points: Points
+) -> Curve:
+    """The curve of `y`, which has a positive value. NaN is left out, and so is 0 if c is 0."""
+    top = _greatest(y)
+    if c > MAX_OFFSET * top:
+        penalty = min(penalty * min(c / (MAX_OFFSET * top), 1e100) ** 2, 1e10)
+        c = MAX_OFFSET * top
+    count = _read_plain(x, y, top, points) if c == 0 else 0
+    if count == 0:
+        count = _read_any(x, y, c, top, points)
+    for i in range(count, padded(count) + 1):
+        points.x[i] = points.x[count - 1]
+        points.level[i] = points.level[count - 1]
+        points.outline[i] = points.outline[count - 1]
+    _index(points, count, len(x))
+    lowest = spread(0)
+    for i in range(0, count, WIDTH):
+        lowest = minimum(lowest, load(points.level, i))
+    offset = math.log(c) - math.log(top + c) if c > 0 else NO_OFFSET
+    contrast = top / max(top, c)
+    span = len(x) - 1.0
+    return Curve(
+        points, count, span, top + c, float(least(lowest)), offset, contrast, penalty, sharpest
+    )
+
+
+@kernel()
+def _greatest(y: np.ndarray) -> float:
+    # Positive floats are ordered as their bits are, and a maximum of integers vectorises.
+    bits, top = y.view(np.int64), 0
+    for i in range(len(y)):
+        top = max(top, bits[i] if y[i] > 0 else 0)
+    return np.int64(top).view(np.float64)
+
+
+@kernel()
+def _read_plain(x: np.ndarray, y: np.ndarray, top: float, points: Points) -> int:
+    """The usual frame, in vectors: all points there, and in float32's range. Otherwise 0."""
+    scale, usable = 1 / top, 0
+    for i in range(len(y)):
+        points.x[i] = x[i]
+        points.level[i] = y[i] * scale
+        usable += 1e-36 < y[i] * scale < 2
+    if usable < len(y):
+        return 0
+    for i in range(0, len(y), WIDTH):
+        level = log(load(points.level, i))
+        store(points.level, i, level)
+        store(points.outline, i, level)
+    return usable
+
+
+@kernel()
+def _read_any(x: np.ndarray, y: np.ndarray, c: float, top: float, points: Points) -> int:
+    count, unit = 0, math.log(top + c)
+    for i in range(len(y)):
+        if y[i] + c > 0:
+            points.x[count] = x[i]
+            points.level[count] = math.log(y[i] + c) - unit
+            points.outline[count] = math.log(max(y[i], 0.03 * min(c, top))) - unit
+            count += 1
+    return count
+
+
+@kernel()
+def _index(points: Points, count: int, size: int) -> None:
+    at = 0
+    for whole in range(size + 1):
+        while at < count and points.x[at] < whole:
+            at += 1
+        points.first_at[whole] = at

@@ -1,0 +1,188 @@
+"""The default solver's steps: L-BFGS, preconditioned by each component's own 3 × 3 Hessian.
+
+The paper's Algorithm 1 steps by those blocks alone. The last few steps supply what they leave
+out, the coupling of neighbours, for far less than a banded Cholesky factor would cost.
+"""
+
+from typing import NamedTuple
+
+from gfmdask.kernels.gfm.curve import Curve
+from gfmdask.kernels.gfm.elementary import add_scaled, copy, dot, padded
+from gfmdask.kernels.gfm.lanes import (
+    WIDTH,
+    Pointer,
+    advanced,
+    if_less,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    spread,
+    sqrt,
+    store,
+)
+from gfmdask.kernels.gfm.memory import Arena, floats
+from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture
+from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate, moments
+from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.jit import kernel
+
+
+MEMORY = 4
+SQUARED = 0.7
+"""Where the blocks' weights lie between ρ, which is safe but slow, and Gauss-Newton's ρ²."""
+RIDGE = 0.01
+MAX_WIDENING = 0.5
+"""The share of its precision that a component may lose in a step: tails grow exponentially."""
+REFRESH = 1
+MAXSTEP = 2
+
+
+class Descent(NamedTuple):
+    """Each vector is three rows: for the heights, the slopes and the precisions."""
+
+    before: Mixture
+    downhill: Pointer
+    direction: Pointer
+    blocks: Pointer
+    steps: Pointer
+    """The last `MEMORY` steps, in a ring."""
+    changes: Pointer
+    """How much each of them raised the gradient."""
+    curvatures: Pointer
+    shares: Pointer
+
+
+@kernel()
+def new_descent(arena: Arena, capacity: int) -> Descent:
+    row = padded(capacity)
+    return Descent(
+        new_mixture(arena, capacity),
+        floats(arena, 3 * row),
+        floats(arena, 3 * row),
+        floats(arena, 5 * row),
+        floats(arena, 3 * row * MEMORY),
+        floats(arena, 3 * row * MEMORY),
+        floats(arena, MEMORY),
+        floats(arena, MEMORY),
+    )
+
+
+@kernel()
+def descend(
+    curve: Curve,
+    mixture: Mixture,
+    state: Evaluation,
+    work: Descent,
+    iterations: int,
+    tolerance: float,
+    negligible: float,
+) -> tuple[float, bool]:
+    """Lower the objective, and say where it ended and whether it had stopped falling.
+
+    It has when steps gain less than `tolerance` of it, plus `negligible`.
+    """
+    size = 3 * mixture.stride
+    objective = evaluate(curve, mixture, ROUGH, state)
+    _find_downhill(curve, mixture, state, work.downhill)
+    remembered, last_gain = 0, objective
+    for iteration in range(iterations):
+        if iteration % REFRESH == 0:
+            moments(curve, mixture, state, None, SQUARED, 5, work.blocks)
+        _find_direction(mixture, work, remembered)
+        assign(mixture, work.before)
+        gain = objective - _step(curve, mixture, state, work, objective)
+        objective -= gain
+        if gain == 0 and remembered > 0:
+            remembered = 0
+            continue
+        if gain == 0 or gain + last_gain <= 2 * (tolerance * objective + negligible):
+            return objective, True
+        last_gain = gain
+        slot = remembered % MEMORY
+        step, change = advanced(work.steps, slot * size), advanced(work.changes, slot * size)
+        add_scaled(mixture.height, -1.0, work.before.height, step, size)
+        copy(work.downhill, change, size)
+        _find_downhill(curve, mixture, state, work.downhill)
+        add_scaled(change, -1.0, work.downhill, change, size)
+        curvature = dot(step, change, size)
+        work.curvatures[slot] = 1 / curvature if curvature > 0.01 * gain else 0
+        remembered += 1
+    return objective, False
+
+
+@kernel()
+def _find_downhill(curve: Curve, mixture: Mixture, state: Evaluation, out: Pointer) -> None:
+    """Minus the gradient."""
+    for k in range(0, 3 * mixture.stride, WIDTH):
+        store(out, k, 0)
+    moments(curve, mixture, state, state.error, 0.0, 3, out)
+    for k in range(0, mixture.count[0], WIDTH):
+        at = 2 * mixture.stride + k
+        penalty = if_less(lane_numbers(), mixture.count[0] - k, curve.penalty, 0)
+        store(out, at, 0.0 - load(out, at) - penalty)
+
+
+@kernel(inline=True)
+def _find_direction(mixture: Mixture, work: Descent, remembered: int) -> None:
+    """The two loops of L-BFGS."""
+    size, direction, oldest = 3 * mixture.stride, work.direction, max(0, remembered - MEMORY)
+    copy(work.downhill, direction, size)
+    for past in range(remembered - 1, oldest - 1, -1):
+        slot = past % MEMORY
+        share = work.curvatures[slot] * dot(advanced(work.steps, slot * size), direction, size)
+        add_scaled(direction, -share, advanced(work.changes, slot * size), direction, size)
+        work.shares[slot] = share
+    solve_blocks(mixture, work.blocks, RIDGE, direction)
+    for past in range(oldest, remembered):
+        slot = past % MEMORY
+        share = work.curvatures[slot] * dot(advanced(work.changes, slot * size), direction, size)
+        step = advanced(work.steps, slot * size)
+        add_scaled(direction, work.shares[slot] - share, step, direction, size)
+
+
+@kernel()
+def solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Pointer) -> None:
+    """Divide `vector` by the normal matrices of the moments in `blocks`."""
+    row = mixture.stride
+    for k in range(0, mixture.count[0], WIDTH):
+        m0, m1, m2 = load(blocks, k), load(blocks, row + k), load(blocks, 2 * row + k)
+        m3, m4 = load(blocks, 3 * row + k), load(blocks, 4 * row + k)
+        factors = factorise(m0, m1, m2, m3, m4, spread(ridge))
+        r2 = 0.0 - load(vector, 2 * row + k)
+        z0, z1, z2 = project(factors, load(vector, k), load(vector, row + k), r2)
+        c = minimum(z2 * factors[2], MAX_WIDENING * load(mixture.precision, k))
+        a, b = complete(factors, z0, z1, c)
+        store(vector, k, a)
+        store(vector, row + k, b)
+        store(vector, 2 * row + k, 0.0 - c)
+
+
+@kernel(inline=True)
+def _step(
+    curve: Curve, mixture: Mixture, state: Evaluation, work: Descent, objective: float
+) -> float:
+    """Go as far along the direction as lowers the objective, and return that."""
+    length, row = 1.0, mixture.stride
+    for k in range(0, mixture.count[0], WIDTH):
+        a, b = load(work.direction, k), load(work.direction, row + k)
+        c, precision = load(work.direction, 2 * row + k), load(mixture.precision, k)
+        size = sqrt(a * a + b * b / maximum(precision, 1e-6))
+        scale = minimum(MAXSTEP / size, 1)
+        scale = minimum(scale, if_less(c, 0, -P2 * precision / c, 1))
+        store(work.direction, k, a * scale)
+        store(work.direction, row + k, b * scale)
+        store(work.direction, 2 * row + k, c * scale)
+    for _ in range(4):
+        add_scaled(work.before.height, length, work.direction, mixture.height, 3 * row)
+        constrain(mixture, curve)
+        reached = evaluate(curve, mixture, ROUGH, state)
+        if reached < objective:
+            return reached
+        length *= 0.3
+    assign(work.before, mixture)
+    evaluate(curve, mixture, ROUGH, state)
+    return objective
+
+
+P2 = 0.7

@@ -1,0 +1,70 @@
+"""exp, log and a few sums, on lanes."""
+
+import math
+
+from gfmdask.kernels.gfm.lanes import (
+    WIDTH,
+    Lanes,
+    Pointer,
+    as_exponent,
+    load,
+    maximum,
+    minimum,
+    split_float,
+    spread,
+    store,
+    total,
+)
+from gfmdask.kernels.jit import kernel
+
+LOG_2 = math.log(2)
+EXP_LIMIT = 36.0
+"""`exp` clamps its argument to ±this, so that no square of a result is subnormal, and slow."""
+# Adding this rounds a float to a whole number, and leaves it plus the exponent's bias in the
+# lowest bits.
+ROUNDER = 1.5 * 2**23 + 127
+
+
+@kernel(inline=True)
+def exp(a: Lanes) -> Lanes:
+    """To a relative error of 1e-5, and less near 0."""
+    twos = minimum(maximum(a, -EXP_LIMIT), EXP_LIMIT) * (1 / LOG_2)
+    rounded = twos + ROUNDER
+    f = twos - (rounded - ROUNDER)
+    series = 1.0 + f * (0.69312419 + f * (0.24022099 + f * (0.05590643 + f * 0.00967108)))
+    return series * as_exponent(rounded)
+
+
+@kernel(inline=True)
+def log(a: Lanes) -> Lanes:
+    """To an error of 1e-7, by the series of artanh."""
+    mantissa, exponent = split_float(a)
+    t = (mantissa - 1.0) / (mantissa + 1.0)
+    u = t * t
+    return exponent * LOG_2 + t * (2.0 + u * (2 / 3 + u * (2 / 5 + u * (2 / 7))))
+
+
+@kernel(inline=True)
+def padded(count: int) -> int:
+    """`count`, rounded up to whole vectors."""
+    return (count + WIDTH - 1) & -WIDTH
+
+
+@kernel(inline=True)
+def dot(a: Pointer, b: Pointer, count: int) -> float:
+    products = spread(0)
+    for i in range(0, count, WIDTH):
+        products += load(a, i) * load(b, i)
+    return total(products)
+
+
+@kernel(inline=True)
+def add_scaled(a: Pointer, factor: float, b: Pointer, out: Pointer, count: int) -> None:
+    for i in range(0, count, WIDTH):
+        store(out, i, load(a, i) + factor * load(b, i))
+
+
+@kernel(inline=True)
+def copy(source: Pointer, target: Pointer, count: int) -> None:
+    for i in range(0, count, WIDTH):
+        store(target, i, load(source, i))

@@ -1,0 +1,110 @@
+"""The model. Component k is exp(height + slope d - precision d²), where d = x - anchor.
+
+Its log is linear in these three, unlike in weight and centre, so the objective is nearly
+quadratic in them, and a component can pass smoothly from a peak to a slope to a floor.
+"""
+
+from typing import NamedTuple
+
+from gfmdask.kernels.gfm.curve import Curve
+from gfmdask.kernels.gfm.elementary import copy, padded
+from gfmdask.kernels.gfm.lanes import (
+    WIDTH,
+    Pointer,
+    advanced,
+    if_less,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    sqrt,
+    store,
+)
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.jit import kernel
+
+HEADROOM = 10.0
+"""How far a component's log weight may lie above the data. It keeps far centres in range."""
+MIN_PRECISION = 1e-20
+
+
+class Mixture(NamedTuple):
+    """The four rows are consecutive, so `height` also points to all that a solver moves."""
+
+    height: Pointer
+    slope: Pointer
+    precision: Pointer
+    anchor: Pointer
+    count: Pointer
+    """One number: the components in use."""
+    stride: int
+    """The length of a row."""
+
+
+@kernel()
+def new_mixture(arena: Arena, capacity: int) -> Mixture:
+    stride = padded(capacity)
+    rows = floats(arena, 4 * stride)
+    slope, precision = advanced(rows, stride), advanced(rows, 2 * stride)
+    return Mixture(rows, slope, precision, advanced(rows, 3 * stride), integers(arena, 1), stride)
+
+
+@kernel()
+def assign(source: Mixture, target: Mixture) -> None:
+    copy(source.height, target.height, 4 * source.stride)
+    target.count[0] = source.count[0]
+
+
+@kernel()
+def append(mixture: Mixture, height: float, slope: float, precision: float, anchor: float) -> None:
+    k = mixture.count[0]
+    mixture.height[k], mixture.slope[k] = height, slope
+    mixture.precision[k], mixture.anchor[k] = precision, anchor
+    mixture.count[0] = k + 1
+
+
+@kernel()
+def remove(mixture: Mixture, k: int) -> None:
+    """The last component takes the place of component k."""
+    last = mixture.count[0] - 1
+    for row in range(0, 4 * mixture.stride, mixture.stride):
+        mixture.height[row + k] = mixture.height[row + last]
+        mixture.height[row + last] = 0
+    mixture.count[0] = last
+
+
+@kernel(inline=True)
+def log_value(mixture: Mixture, k: int, x: float) -> float:
+    d = float(x) - mixture.anchor[k]
+    return mixture.height[k] + d * (mixture.slope[k] - d * mixture.precision[k])
+
+
+@kernel(inline=True)
+def center(mixture: Mixture, k: int) -> float:
+    precision = max(mixture.precision[k], MIN_PRECISION)
+    return mixture.anchor[k] + mixture.slope[k] / (2 * precision)
+
+
+@kernel()
+def move_anchor(mixture: Mixture, k: int, anchor: float) -> None:
+    """The same component, written about another point."""
+    height, before = log_value(mixture, k, anchor), mixture.anchor[k]
+    mixture.slope[k] -= 2 * mixture.precision[k] * (anchor - before)
+    mixture.height[k], mixture.anchor[k] = height, anchor
+
+
+@kernel()
+def constrain(mixture: Mixture, curve: Curve) -> None:
+    """Make every component a Gaussian of bounded weight and width, and zero the unused slots."""
+    for k in range(0, mixture.stride, WIDTH):
+        unused = lane_numbers() + (k + 1 - mixture.count[0])
+        height = minimum(load(mixture.height, k), HEADROOM - 1)
+        room = 4.0 * (HEADROOM - height)
+        steepest = sqrt(room * curve.max_precision)
+        slope = maximum(minimum(load(mixture.slope, k), steepest), 0.0 - steepest)
+        precision = maximum(load(mixture.precision, k), slope * slope / room)
+        precision = minimum(precision, curve.max_precision)
+        store(mixture.height, k, if_less(0, unused, 0, height))
+        store(mixture.slope, k, if_less(0, unused, 0, slope))
+        store(mixture.precision, k, if_less(0, unused, 0, precision))
+        store(mixture.anchor, k, if_less(0, unused, 0, load(mixture.anchor, k)))

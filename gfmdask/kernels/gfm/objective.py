@@ -1,0 +1,194 @@
+"""A mixture measured against a curve: ½ Σ (log(y + c) - log(f + c))² + λ Σ η, and its moments.
+
+Each component is evaluated only on the vectors of points where it can matter, and relative to
+the data there, so that float32 holds any dynamic range.
+"""
+
+import math
+from typing import NamedTuple
+
+from gfmdask.kernels.gfm.curve import Curve
+from gfmdask.kernels.gfm.elementary import EXP_LIMIT, exp, log
+from gfmdask.kernels.gfm.lanes import (
+    WIDTH,
+    Lanes,
+    Pointer,
+    if_less,
+    lane_numbers,
+    least,
+    load,
+    maximum,
+    minimum,
+    spread,
+    sqrt,
+    store,
+    total,
+    totals,
+)
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.gfm.mixture import MIN_PRECISION, Mixture
+from gfmdask.kernels.jit import kernel
+
+ROUGH, EXACT = 6.0, 14.0
+"""Depths: a component is cut off where its log is this far below all the data."""
+MAX_SAG = 3.0
+"""A fit whose log sags further than this below all the data may have been cut off too soon."""
+MAX_ERROR = EXP_LIMIT / 2
+TILE = WIDTH * WIDTH
+
+
+class Evaluation(NamedTuple):
+    """What `evaluate` leaves behind. The relevance ρ of a component is `values` × `inverse`."""
+
+    error: Pointer
+    """log(y + c) - log(f + c) at each point."""
+    inverse: Pointer
+    """1 / (f + c) at each point, on the scale of `values`."""
+    values: Pointer
+    """The components, one after another, each over its points from `first` up to `last`."""
+    first: Pointer
+    last: Pointer
+    envelope: Pointer
+    scratch: Pointer
+
+
+@kernel()
+def new_evaluation(arena: Arena, size: int, capacity: int) -> Evaluation:
+    return Evaluation(
+        floats(arena, size),
+        floats(arena, size),
+        floats(arena, (size + WIDTH) * capacity),
+        integers(arena, capacity),
+        integers(arena, capacity),
+        floats(arena, size),
+        floats(arena, 9 * TILE),
+    )
+
+
+@kernel()
+def evaluate(curve: Curve, mixture: Mixture, depth: float, out: Evaluation) -> float:
+    """The objective."""
+    reference, lowest = curve.points.level, curve.lowest
+    depth -= math.log(curve.contrast) if curve.contrast < 1 else 0.0
+    for attempt in range(2):
+        _find_extents(curve, mixture, lowest - depth, out)
+        _add_components(curve, mixture, reference, out)
+        squares, trusted = _compare(curve, reference, out)
+        if trusted or attempt == 1:
+            break
+        # The fit is far from the data, so measure it against its own upper envelope.
+        reference, lowest = out.envelope, _find_envelope(curve, mixture, out.envelope)
+    return 0.5 * squares + penalty(curve, mixture)
+
+
+@kernel(inline=True)
+def penalty(curve: Curve, mixture: Mixture) -> float:
+    precisions = spread(0)
+    for k in range(0, mixture.count[0], WIDTH):
+        precisions += load(mixture.precision, k)
+    return curve.penalty * total(precisions)
+
+
+@kernel(inline=True)
+def log_values(mixture: Mixture, k: int, x: Lanes) -> Lanes:
+    d = x - mixture.anchor[k]
+    return mixture.height[k] + d * (mixture.slope[k] - d * mixture.precision[k])
+
+
+@kernel(inline=True)
+def _find_extents(curve: Curve, mixture: Mixture, cutoff: float, out: Evaluation) -> None:
+    for group in range(0, mixture.count[0], WIDTH):
+        slope, above = load(mixture.slope, group), load(mixture.height, group) - cutoff
+        variance = 1.0 / maximum(load(mixture.precision, group), MIN_PRECISION)
+        shift = 0.5 * slope * variance
+        radius = sqrt(maximum(shift * shift + above * variance, 0))
+        middle = load(mixture.anchor, group) + shift
+        store(out.scratch, 0, minimum(maximum(middle - radius, 0), curve.span))
+        store(out.scratch, WIDTH, minimum(maximum(middle + radius, 0), curve.span))
+        for lane in range(min(WIDTH, mixture.count[0] - group)):
+            out.first[group + lane] = curve.points.first_at[int(out.scratch[lane])] & -WIDTH
+            out.last[group + lane] = curve.points.first_at[int(out.scratch[WIDTH + lane]) + 1]
+
+
+@kernel(inline=True)
+def _add_components(curve: Curve, mixture: Mixture, reference: Pointer, out: Evaluation) -> None:
+    """Fill `values`, and leave f + c in `inverse`."""
+    for i in range(0, curve.count, WIDTH):
+        store(out.inverse, i, exp(curve.offset - load(reference, i)))
+    at = 0
+    for k in range(mixture.count[0]):
+        i, last = out.first[k] + 0, out.last[k]
+        while i < last:
+            value = exp(log_values(mixture, k, load(curve.points.x, i)) - load(reference, i))
+            store(out.values, at, value)
+            store(out.inverse, i, load(out.inverse, i) + value)
+            at += WIDTH
+            i += WIDTH
+
+
+@kernel(inline=True)
+def _compare(curve: Curve, reference: Pointer, out: Evaluation) -> tuple[float, bool]:
+    """The sum of squared errors, and whether no cut-off or clamp can have bent it."""
+    squares, worst, lowest = spread(0), spread(0), spread(0)
+    for i in range(0, curve.count, WIDTH):
+        fit, level = load(out.inverse, i), load(curve.points.level, i)
+        error = if_less(lane_numbers(), curve.count - i, level - load(reference, i) - log(fit), 0)
+        store(out.error, i, error)
+        store(out.inverse, i, if_less(lane_numbers(), curve.count - i, 1.0 / fit, 0))
+        squares += error * error
+        worst = maximum(worst, error * error)
+        lowest = minimum(lowest, level - error)
+    slack = minimum(MAX_ERROR**2 - worst, lowest - (curve.lowest - MAX_SAG))
+    return total(squares), least(slack) > 0
+
+
+@kernel()
+def _find_envelope(curve: Curve, mixture: Mixture, envelope: Pointer) -> float:
+    """The log of the greatest term of f + c at each point. Returns the least of them."""
+    lowest = spread(math.inf)
+    for i in range(0, curve.count, WIDTH):
+        highest = spread(curve.offset)
+        for k in range(mixture.count[0]):
+            highest = maximum(highest, log_values(mixture, k, load(curve.points.x, i)))
+        store(envelope, i, highest)
+        lowest = minimum(lowest, highest)
+    return least(lowest)
+
+
+@kernel(inline=True)
+def moments(
+    curve: Curve,
+    mixture: Mixture,
+    state: Evaluation,
+    factor: Pointer,
+    squared: float,
+    orders: int,
+    out: Pointer,
+) -> None:
+    """Row m of `out`, for m below `orders` (5 at most), is each component's Σ w factor dᵐ.
+
+    The weight w runs from ρ to ρ² as `squared` runs from 0 to 1. `factor` may be None.
+    """
+    at = 0
+    for group in range(0, mixture.count[0], WIDTH):
+        used = min(WIDTH, mixture.count[0] - group)
+        for lane in range(used):
+            m0 = m1 = m2 = m3 = m4 = spread(0)
+            i, last = state.first[group + lane] + 0, state.last[group + lane]
+            while i < last:
+                w = load(state.values, at) * load(state.inverse, i)
+                if squared > 0:
+                    w *= squared * w + (1 - squared)
+                if factor is not None:
+                    w *= load(factor, i)
+                d = load(curve.points.x, i) - mixture.anchor[group + lane]
+                wd, dd = w * d, d * d
+                m0, m1, m2, m3, m4 = m0 + w, m1 + wd, m2 + w * dd, m3 + wd * dd, m4 + w * dd * dd
+                at += WIDTH
+                i += WIDTH
+            sums = m0, m1, m2, m3, m4
+            for m in range(orders):
+                store(state.scratch, m * TILE + lane * WIDTH, sums[m])
+        for m in range(orders):
+            row = if_less(lane_numbers(), used, totals(state.scratch, m * TILE), 0)
+            store(out, m * mixture.stride + group, row)

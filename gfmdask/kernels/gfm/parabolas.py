@@ -1,0 +1,37 @@
+"""Weighted least-squares parabolas a + b d + c d², sixteen at once."""
+
+from gfmdask.kernels.gfm.lanes import Lanes
+from gfmdask.kernels.jit import kernel
+
+Factors = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
+
+
+@kernel(inline=True)
+def factorise(m0: Lanes, m1: Lanes, m2: Lanes, m3: Lanes, m4: Lanes, ridge: Lanes) -> Factors:
+    """L D Lᵀ of the normal matrix of the moments Σ w dᵐ: D's inverse, then L's three entries.
+
+    The diagonal is raised a little, and by `ridge`, so that fewer than three points will do.
+    """
+    inverse0 = 1.0 / (m0 + ridge)
+    l10, l20 = m1 * inverse0, m2 * inverse0
+    inverse1 = 1.0 / (m2 * (1 + 2e-6) + ridge - l10 * m1)
+    cross = m3 - l20 * m1
+    l21 = cross * inverse1
+    inverse2 = 1.0 / (m4 * (1 + 4e-6) + ridge - l20 * m2 - l21 * cross)
+    return inverse0, inverse1, inverse2, l10, l20, l21
+
+
+@kernel(inline=True)
+def project(factors: Factors, r0: Lanes, r1: Lanes, r2: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    """The sums Σ w y dᵐ, turned into sums over orthogonal polynomials."""
+    _, _, _, l10, l20, l21 = factors
+    z1 = r1 - l10 * r0
+    return r0, z1, r2 - l20 * r0 - l21 * z1
+
+
+@kernel(inline=True)
+def complete(factors: Factors, z0: Lanes, z1: Lanes, c: Lanes) -> tuple[Lanes, Lanes]:
+    """The best a and b for a given c. The best c is z2 × factors[2]."""
+    inverse0, inverse1, _, l10, l20, l21 = factors
+    b = z1 * inverse1 - l21 * c
+    return z0 * inverse0 - l10 * b - l20 * c, b

@@ -1,0 +1,185 @@
+"""The peak start: cut the log curve at its dips, and fit a concave parabola to each piece.
+
+Neighbours that one parabola serves nearly as well as two are joined, the cheapest first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gfmdask.kernels.gfm.curve import Curve
+from gfmdask.kernels.gfm.lanes import (
+    WIDTH,
+    Pointer,
+    if_less,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    spread,
+    store,
+    total,
+    totals,
+)
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.gfm.mixture import Mixture, constrain
+from gfmdask.kernels.gfm.objective import TILE
+from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.jit import kernel
+
+MIN_DROP = 0.5
+"""The least that a parabola falls from the middle of its piece to the ends, so that it does
+not bury other pieces."""
+BEND = 0.5
+EDGE = 0.5
+SHARE = 1
+SLOPE = 0.25
+
+
+class Pieces(NamedTuple):
+    """Piece j runs from point `edges[j]` to point `edges[j + 1]`, and shares both."""
+
+    edges: Pointer
+    misfit: Pointer
+    """Half the sum of squared errors of each piece."""
+    joined: Pointer
+    """The same for each piece and the next as one."""
+    cost: Pointer
+    parabolas: Pointer
+    scratch: Pointer
+
+
+@kernel()
+def new_pieces(arena: Arena, size: int) -> Pieces:
+    return Pieces(
+        integers(arena, size + 2),
+        floats(arena, size),
+        floats(arena, size),
+        floats(arena, size),
+        floats(arena, 4 * WIDTH),
+        floats(arena, 9 * TILE),
+    )
+
+
+@kernel()
+def peak_start(curve: Curve, most: int, price: float, pieces: Pieces, out: Mixture) -> None:
+    """At most `most` components, each of which lowers the pieces' misfit by `price`."""
+    count = _cut(curve, pieces)
+    for j in range(0, count, WIDTH):
+        _fit_pieces(curve, pieces, j, count, 1, pieces.misfit)
+    while count > 1:
+        for j in range(0, count - 1, WIDTH):
+            _fit_pieces(curve, pieces, j, count - 1, 2, pieces.joined)
+            apart = load(pieces.misfit, j) + load(pieces.misfit, j + 1)
+            store(pieces.cost, j, maximum(load(pieces.joined, j) - apart, 0))
+        store(pieces.cost, count - 1, 1e30)
+        limit = _quantile(pieces.cost, count - 1, (count - most) * SHARE) if count > most else 0.0
+        before, count = count, _join(pieces, count, max(limit, price), price, most)
+        if count == before or (count == most and limit > price):
+            break
+    for j in range(0, count, WIDTH):
+        _fit_pieces(curve, pieces, j, count, 1, pieces.misfit)
+        for row in range(4):
+            store(out.height, row * out.stride + j, load(pieces.parabolas, row * WIDTH))
+    out.count[0] = count
+    constrain(out, curve)
+
+
+@kernel(inline=True)
+def _cut(curve: Curve, pieces: Pieces) -> int:
+    """Cut wherever the curve bends upwards more than at the points on either side."""
+    x, y, bend = curve.points.x, curve.points.outline, pieces.cost
+    for i in range(1, curve.count - 1, WIDTH):
+        left, right = load(x, i) - load(x, i - 1), load(x, i + 1) - load(x, i)
+        chord = (load(y, i - 1) * right + load(y, i + 1) * left) / (left + right)
+        dip = if_less(load(y, i), minimum(load(y, i - 1), load(y, i + 1)), 1000.0, 0.0)
+        store(bend, i, chord - load(y, i) + dip)
+    bend[0] = bend[curve.count - 1] = 0
+    count = 1
+    pieces.edges[0] = 0
+    for i in range(1, curve.count - 1):
+        pieces.edges[count] = i
+        count += (bend[i] > bend[i - 1]) & (bend[i] >= bend[i + 1]) & (bend[i] > BEND)
+    pieces.edges[count] = curve.count - 1
+    return count
+
+
+@kernel()
+def _fit_pieces(
+    curve: Curve, pieces: Pieces, group: int, count: int, length: int, misfit: Pointer
+) -> None:
+    """Fit the runs of `length` pieces that start at `group` and at the next 15 below `count`."""
+    sums, out = pieces.scratch, pieces.parabolas
+    for lane in range(min(WIDTH, count - group)):
+        first, last = pieces.edges[group + lane], pieces.edges[group + lane + length]
+        _sum_piece(curve, first, last, lane, pieces)
+    base, half, middle = load(out, 0), load(out, WIDTH), load(out, 3 * WIDTH)
+    m0, m1, m2 = totals(sums, 0), totals(sums, TILE), totals(sums, 2 * TILE)
+    factors = factorise(m0, m1, m2, totals(sums, 3 * TILE), totals(sums, 4 * TILE), spread(1e-6))
+    r0, r1, r2 = totals(sums, 5 * TILE), totals(sums, 6 * TILE), totals(sums, 7 * TILE)
+    z0, z1, z2 = project(factors, r0, r1, r2)
+    tilt = z1 * factors[1]
+    least_drop = MIN_DROP + SLOPE * maximum(tilt, 0.0 - tilt)
+    c = minimum(z2 * factors[2], 0.0 - least_drop / (half * half))
+    a, b = complete(factors, z0, z1, c)
+    explained = z0 * z0 * factors[0] + z1 * tilt + c * (2.0 * z2 - c / factors[2])
+    store(misfit, group, 0.5 * (totals(sums, 8 * TILE) - explained))
+    store(out, 0, base + a)
+    store(out, WIDTH, b)
+    store(out, 2 * WIDTH, 0.0 - c)
+    store(out, 3 * WIDTH, middle)
+
+
+@kernel(inline=True)
+def _sum_piece(curve: Curve, first: int, last: int, lane: int, pieces: Pieces) -> None:
+    x, y = curve.points.x, curve.points.outline
+    middle, base = (x[first] + x[last]) * np.float32(0.5), y[(first + last) >> 1]
+    m0 = m1 = m2 = m3 = m4 = r0 = r1 = r2 = squares = spread(0)
+    i = first + 0
+    while i <= last:
+        inside = if_less(lane_numbers(), last + 1 - i, 1, 0)
+        w = if_less(first - i, lane_numbers(), if_less(lane_numbers(), last - i, 1, EDGE), EDGE)
+        w = w * inside
+        d = if_less(0, w, load(x, i) - middle, 0)
+        v = if_less(0, w, load(y, i) - base, 0)
+        wd, dd, wv = w * d, d * d, w * v
+        m0, m1, m2, m3, m4 = m0 + w, m1 + wd, m2 + wd * d, m3 + wd * dd, m4 + wd * d * dd
+        r0, r1, r2, squares = r0 + wv, r1 + wv * d, r2 + wv * dd, squares + wv * v
+        i += WIDTH
+    sums = m0, m1, m2, m3, m4, r0, r1, r2, squares
+    for m in range(9):
+        store(pieces.scratch, m * TILE + lane * WIDTH, sums[m])
+    pieces.parabolas[lane] = base
+    pieces.parabolas[WIDTH + lane] = max(x[last] - middle, np.float32(0.01))
+    pieces.parabolas[3 * WIDTH + lane] = middle
+
+
+@kernel(inline=True)
+def _quantile(cost: Pointer, count: int, wanted: float) -> float:
+    """A limit that about `wanted` costs are below, and no fewer, by bisection of its log."""
+    low, high = np.float32(1e-6), np.float32(1e12)
+    for _ in range(9):
+        middle, below = np.sqrt(low * high), spread(0)
+        for j in range(0, count, WIDTH):
+            below += if_less(load(cost, j), middle, 1, 0)
+        enough = total(below) >= wanted
+        low, high = (low if enough else middle), (middle if enough else high)
+    return high
+
+
+@kernel(inline=True)
+def _join(pieces: Pieces, count: int, limit: float, price: float, most: int) -> int:
+    """One round of joins, in which no piece is joined twice. Returns the new count."""
+    j, kept, waited = 0, 0, False
+    while j < count:
+        cost = pieces.cost[j]
+        wanted = (cost < price) | ((cost < limit) & (count - j + kept > most))
+        # Give way to a cheaper join next door, but not twice running, or a round may do little.
+        join = wanted & (waited | (cost <= pieces.cost[j + 1]))
+        waited = wanted & ~join
+        pieces.edges[kept] = pieces.edges[j]
+        pieces.misfit[kept] = pieces.joined[j] if join else pieces.misfit[j]
+        kept += 1
+        j += 1 + join
+    pieces.edges[kept] = pieces.edges[count]
+    return kept
