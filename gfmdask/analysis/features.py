@@ -1,0 +1,79 @@
+"""What the tiers read. Features have no settings, so a tier can be redone with no audio."""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gfmdask.analysis import bands
+from gfmdask.analysis.framing import Excerpt, Framer, Grid, pieces
+from gfmdask.analysis.schema import Variable
+from gfmdask.kernels.highpass import remove_offset
+from gfmdask.kernels.rounding import keep_bits
+
+GRID = Grid(rate=bands.RATE, hop=bands.HOP, margin=20_000, block=3000)
+HIGH_PASS_HERTZ = 20
+
+Measure = Callable[[Excerpt], dict[str, np.ndarray]]
+MEASURES: dict[Measure, tuple[Variable, ...]] = {
+    bands.measure_bands: bands.BAND_VARIABLES,
+    bands.measure_cepstra: bands.CEPSTRUM_VARIABLES,
+}
+SIZES = {"subframe": bands.SUBFRAMES, "band": bands.BANDS, "cepstrum": bands.CEPSTRA}
+FEATURES = tuple(variable for variables in MEASURES.values() for variable in variables)
+NAMES = tuple(variable.name for variable in FEATURES)
+
+
+@dataclass(frozen=True)
+class Features:
+    """Those of one recording."""
+
+    arrays: Mapping[str, Any]
+    """For each name, anything with `len()` and `[a:b]` that gives frames as a NumPy array."""
+    duration: float
+    bandwidth: float
+    """In Hz: the recording holds nothing higher."""
+
+
+class FeatureStream:
+    """Measures the features `names` of one recording, fed in pieces of any size."""
+
+    def __init__(self, rate: float, names: Collection[str] = NAMES) -> None:
+        self._framer = Framer(GRID, rate)
+        self._pole = math.exp(-2 * math.pi * HIGH_PASS_HERTZ / rate)
+        self._filter_state: np.ndarray | None = None
+        self._wanted = [
+            (measure, wanted)
+            for measure, variables in MEASURES.items()
+            if (wanted := [variable for variable in variables if variable.name in names])
+        ]
+
+    def feed(self, samples: np.ndarray, *, last: bool) -> Iterator[dict[str, np.ndarray]]:
+        """Take the next mono samples, and give blocks of frames, rounded as a store has them."""
+        samples = np.require(samples, np.float32, ["C", "W"])
+        if len(samples):
+            if self._filter_state is None:  # As if the first sample had always been there.
+                self._filter_state = np.array([samples[0], 0], np.float64)
+            samples = remove_offset(samples, self._pole, self._filter_state)
+        return map(self._measure, self._framer.feed(samples, last=last))
+
+    def _measure(self, excerpt: Excerpt) -> dict[str, np.ndarray]:
+        block = {}
+        for measure, variables in self._wanted:
+            measured = measure(excerpt)
+            for variable in variables:
+                values, bits = measured[variable.name], variable.bits
+                block[variable.name] = values if bits is None else keep_bits(values, bits)
+        return block
+
+
+def measure_features(samples: np.ndarray, rate: float, names: Collection[str] = NAMES) -> Features:
+    """The features of checked samples in memory."""
+    stream = FeatureStream(rate, names)
+    blocks = [
+        block for piece, last in pieces(samples, rate) for block in stream.feed(piece, last=last)
+    ]
+    arrays = {name: np.concatenate([block[name] for block in blocks]) for name in names}
+    return Features(arrays, len(samples) / rate, min(rate, GRID.rate) / 2)

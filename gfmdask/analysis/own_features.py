@@ -1,0 +1,96 @@
+"""The segmenter on features that the caller brings."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from gfmdask.analysis.costs import Cost
+from gfmdask.analysis.schema import Variable
+from gfmdask.analysis.segmenter import Reader, Segmenter
+from gfmdask.analysis.tiers import labelled_segments
+from gfmdask.errors import InputError
+from gfmdask.settings.tiers import SegmenterSettings
+
+MOST_FEATURES = {"ggd": 16_384, "gaussian": 256}
+LARGEST = 1e100  # Its square, summed, must be finite.
+TIME_DIMS = ("time", "frame")
+GLRT = Variable("glrt", ("time",), "float64", "nat", "Gain in log-likelihood from a cut here")
+
+
+def glrt(
+    features: xr.DataArray | ArrayLike, *, dim: str | None = None, **options: Any
+) -> xr.DataArray:
+    """The distance curve over `dim`: L(left) + L(right) − L(both) in nats, for a cut before a row.
+
+    `features` has rows along `dim` (by default `time`, `frame` or the first dim) and features
+    along any others. A row with a NaN is left out. The options that matter are `window`, the rows
+    on each side (fewer near the ends), `cost` and `spread`, as in `segment_features`.
+
+    >>> noise = np.random.default_rng(0).normal(size=(600, 3))
+    >>> noise[400:] *= 10
+    >>> int(glrt(xr.DataArray(noise, dims=("time", "feature")), window=100).argmax("time"))
+    400
+    """
+    array = _time_first(features, dim)
+    segmenter, read = _prepare(array, options)
+    coords = {name: each for name, each in array.coords.items() if each.dims == array.dims[:1]}
+    curve = segmenter.glrt(read, len(array))
+    return xr.DataArray(curve, coords, array.dims[:1], GLRT.name, GLRT.attrs)
+
+
+def segment_features(
+    features: xr.DataArray | ArrayLike, *, dim: str | None = None, **options: Any
+) -> xr.Dataset:
+    """The segments of any `features`, laid out as for `glrt`.
+
+    `options` are those of a tier, with lengths in rows: chiefly `cost` ("ggd" or "gaussian"),
+    `search` ("partition" or "distbic"), `window` and `sensitivity`. The result is like that of
+    `segment`, but a segment is the rows from `start` up to `end`. Each coordinate along `dim` is
+    given at the segments' first rows.
+
+    >>> noise = np.random.default_rng(0).normal(size=(600, 3))
+    >>> noise[400:] += 5
+    >>> segment_features(noise, cost="gaussian").end.values
+    array([400, 600])
+    """
+    array = _time_first(features, dim)
+    segmenter, read = _prepare(array, options)
+    found = labelled_segments(list(segmenter.segments(read, len(array))))
+    found["start"].attrs = {"units": "1", "description": "The first row"}
+    found["end"].attrs = {"units": "1", "description": "The row after the last"}
+    for name, each in array.coords.items():
+        if each.dims == array.dims[:1] and name not in {*found.variables, *found.dims}:
+            found.coords[name] = "segment", each.values[found["start"].values], each.attrs
+        elif array.ndim == 2 and each.dims == array.dims[1:] and name not in found.variables:
+            found.coords[name] = "feature", each.values, each.attrs
+    return found
+
+
+def _time_first(features: xr.DataArray | ArrayLike, dim: str | None) -> xr.DataArray:
+    if isinstance(features, xr.Dataset):
+        raise InputError("features must be one array, not a Dataset: try its to_dataarray()")
+    array = features if isinstance(features, xr.DataArray) else xr.DataArray(features)
+    if array.dtype.kind not in "fiub" or array.ndim == 0 or array.size == 0:
+        raise InputError(f"features must be rows of real numbers, not {array.dtype} {array.shape}")
+    along = dim or next((name for name in TIME_DIMS if name in array.dims), array.dims[0])
+    if along not in array.dims:
+        raise InputError(f"features have no dim {along!r}, only {array.dims}")
+    return array.transpose(along, ...)
+
+
+def _prepare(array: xr.DataArray, options: dict[str, Any]) -> tuple[Segmenter, Reader]:
+    settings = SegmenterSettings.checked(options)
+    size, most = array.size // len(array), MOST_FEATURES[settings.cost]
+    if size > most:
+        raise InputError(
+            f"the cost {settings.cost} takes at most {most:,} features, not {size:,}: "
+            f"does time run along {array.dims[0]!r}?"
+        )
+    values = np.asarray(array, float).reshape(len(array), size)
+    if (abs(values) > LARGEST).any():
+        raise InputError(f"features must be within ±{LARGEST:g}, or NaN where they are missing")
+    present = ~np.isnan(values).any(axis=1)
+    cost = Cost(settings.cost, size, settings.spread, values[present])
+    return Segmenter(cost, settings), lambda a, b: cost.sums(values[a:b], present[a:b])

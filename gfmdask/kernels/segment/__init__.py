@@ -1,0 +1,1 @@
+"""The segmenter: costs, the distance curve with its peaks, and searches."""

@@ -1,0 +1,65 @@
+"""Pass one: sums over sliding windows, and the peaks of the distance curve."""
+
+import numpy as np
+
+from gfmdask.kernels.jit import kernel
+
+
+@kernel()
+def window_sums(rows: np.ndarray, width: int) -> np.ndarray:
+    """Row i is the sum of rows i − width to i − 1, for i up to len(rows) + width.
+
+    A window is the tail of one chunk of `width` rows plus the head of the next. Nothing is
+    subtracted, so a loud passage leaves no rounding error in a quiet one.
+    """
+    out = np.zeros((len(rows) + width + 1, rows.shape[1]))
+    for start in range(0, len(rows), width):
+        stop = min(start + width, len(rows))
+        running = np.zeros((2, rows.shape[1]))
+        for i in range(start, start + width - 1):
+            if i < stop:
+                accumulate(rows, i, running, 0)
+            accumulate(running, 0, out, i + 1)
+        for i in range(stop - 1, start - 1, -1):
+            accumulate(rows, i, running, 1)
+            accumulate(running, 1, out, i + width)
+    return out
+
+
+@kernel(inline=True)
+def accumulate(rows: np.ndarray, i: int, out: np.ndarray, at: int) -> None:
+    """out[at] += rows[i], with no temporary array."""
+    for k in range(out.shape[1]):
+        out[at, k] += rows[i, k]
+
+
+@kernel()
+def sums_between(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """Row i is the sum of rows edges[i] to edges[i + 1] − 1."""
+    out = np.zeros((len(edges) - 1, rows.shape[1]))
+    for piece in range(len(out)):
+        for i in range(edges[piece], edges[piece + 1]):
+            accumulate(rows, i, out, piece)
+    return out
+
+
+@kernel()
+def prominences(curve: np.ndarray, reach: int) -> np.ndarray:
+    """How far each peak stands above the higher of its two valleys within `reach`; 0 elsewhere."""
+    out = np.zeros(len(curve))
+    for i in range(1, len(curve) - 1):
+        if curve[i - 1] < curve[i] >= curve[i + 1]:
+            left = _valley(curve, i, max(i - reach, 0) - 1, -1)
+            right = _valley(curve, i, min(i + reach + 1, len(curve)), 1)
+            out[i] = curve[i] - max(left, right)
+    return out
+
+
+@kernel(inline=True)
+def _valley(curve: np.ndarray, peak: int, stop: int, direction: int) -> float:
+    lowest = curve[peak]
+    for i in range(peak, stop, direction):
+        if curve[i] > curve[peak]:
+            break
+        lowest = min(lowest, curve[i])
+    return lowest
