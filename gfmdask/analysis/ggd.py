@@ -85,7 +85,7 @@ def _whole_rows(array: xr.DataArray, dim: Hashable) -> xr.DataArray:
 
 def _fit(values: np.ndarray, settings: GgdSettings) -> tuple[np.ndarray, ...]:
     *shape, length = values.shape
-    rows = np.require(values, np.float64, "CW").reshape(math.prod(shape), length)
+    rows = np.require(values, np.float64, ["C", "W"]).reshape(math.prod(shape), length)
     if settings.method in COMPILED:
         method = COMPILED[settings.method]
         fits = fit_rows(rows, method, settings.forgetting, settings.learning_rate)
