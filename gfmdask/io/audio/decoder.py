@@ -1,0 +1,28 @@
+"""What the two decoders have in common."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+import numpy as np
+
+BLOCK = 1 << 17
+
+
+class Decoder(Protocol):
+    rate: int
+    channels: int
+    proven: int | None
+    """The number of samples, where it is certain without decoding and all must be finite."""
+    notes: list[str]
+    """What the user should know of the file; complete once `blocks` has ended."""
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """The audio, once, as float32 (sample, channel). All but the last have BLOCK samples."""
+
+    def close(self) -> None: ...
+
+
+def cut_short(present: float, promised: float | None = None) -> str:
+    """The note for a file that ends early; both are in seconds."""
+    whole = "" if promised is None else f" of the {promised:.3f} s that its header gives"
+    return f"the file is cut short: analysed the first {present:.3f} s{whole}"

@@ -1,0 +1,123 @@
+"""Read a recording in two steps: survey it, so that its place can be planned, then decode it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import xxhash
+
+from gfmdask.analysis.framing import LARGEST_SAMPLE
+from gfmdask.errors import AudioError
+from gfmdask.io.audio.files import open_file
+from gfmdask.io.audio.mixing import Balance, mix
+from gfmdask.io.audio.recording import Recording, check_channel, open_recording
+from gfmdask.io.corpus.entry import Entry
+from gfmdask.settings.audio import AudioSettings
+
+MOST_HOURS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    rate: int
+    channels: int
+    samples: int
+    """Exactly as many as `decode` gives; at least one."""
+    weights: tuple[float, ...]
+    """What each channel is multiplied by in the mix."""
+    digest: str
+    message: str
+    """What the user should know, such as that the file is cut short; mostly empty."""
+
+
+def survey(entry: Entry, settings: AudioSettings) -> Survey:
+    """Measure a recording, or raise an AudioError that says why it cannot be analysed."""
+    with open_recording(entry) as recording:
+        channels = len(recording.channels)
+        balance = None
+        if isinstance(settings.channels, int):
+            check_channel(settings.channels, channels)
+            weights = tuple(float(each + 1 == settings.channels) for each in range(channels))
+        else:
+            weights = (1.0,) * channels
+            balance = Balance(channels) if channels > 1 else None
+        _check_length(recording.proven or 0, recording.rate)
+        samples = recording.proven
+        if samples is None or balance:
+            samples = _scan(recording, weights, balance)
+        notes = recording.notes
+    if samples == 0:
+        raise AudioError("the file has a header but no samples")
+    if balance:
+        weights = balance.weights()
+    if inverted := [str(number) for number, weight in enumerate(weights, 1) if weight < 0]:
+        notes.append(f"the channels cancel: mixed with channel {', '.join(inverted)} inverted")
+    return Survey(recording.rate, channels, samples, weights, digest(entry), "; ".join(notes))
+
+
+def decode(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
+    """Mono float32 pieces at the recording's own rate, with full scale at ±1."""
+    left = survey.samples
+    with open_recording(entry) as recording:
+        if (recording.rate, len(recording.channels)) == (survey.rate, survey.channels):
+            for block in recording.blocks():
+                left -= len(block)
+                if left < 0:
+                    break
+                yield mix(block, survey.weights)
+    if left:
+        raise AudioError("the file changed while it was being read")
+
+
+def digest(entry: Entry) -> str:
+    """A hash of the bytes of the entry's files, and of the channels that it takes from them."""
+    if entry.problem:
+        raise AudioError(entry.problem)
+    hashed = xxhash.xxh3_128()
+    for source in entry.sources:
+        with open_file(source.path) as file:
+            for offset in range(0, file.size, 1 << 20):
+                hashed.update(file.at(offset, min(1 << 20, file.size - offset)))
+        hashed.update(bytes(source.channels or ()))
+    return hashed.hexdigest()
+
+
+def split_channels(entry: Entry) -> list[Entry]:
+    """An entry per channel, named like `take-ch1`; or the entry itself if it is unreadable."""
+    try:
+        with open_recording(entry) as recording:
+            channels = recording.channels
+    except AudioError:
+        return [entry]
+    return [
+        replace(
+            entry,
+            id=f"{entry.id}-ch{number}",
+            long_id=entry.long_id and f"{entry.long_id}-ch{number}",
+            sources=(source,),
+        )
+        for number, source in enumerate(channels, 1)
+    ]
+
+
+def _scan(recording: Recording, weights: tuple[float, ...], balance: Balance | None) -> int:
+    """Count the samples, and check those of the channels that are used."""
+    samples = 0
+    for block in recording.blocks():
+        used = block if all(weights) else block[:, weights.index(1)]
+        if not -LARGEST_SAMPLE <= used.min() <= used.max() <= LARGEST_SAMPLE:
+            first = np.argwhere(~(np.abs(used) <= LARGEST_SAMPLE))[0]
+            value = used[tuple(first)]
+            fault = f"beyond ±{LARGEST_SAMPLE:g}" if np.isfinite(value) else "not finite"
+            time = (samples + first[0]) / recording.rate
+            raise AudioError(f"a sample is {fault}: {value:g} at {time:.3f} s")
+        if balance:
+            balance.add(block)
+        samples += len(block)
+        _check_length(samples, recording.rate)
+    return samples
+
+
+def _check_length(samples: int, rate: int) -> None:
+    if samples > MOST_HOURS * 3600 * rate:
+        raise AudioError(f"the recording is longer than the limit of {MOST_HOURS} hours; split it")

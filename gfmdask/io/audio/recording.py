@@ -1,0 +1,84 @@
+"""The channels of an entry's files, side by side."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+
+from gfmdask.analysis.framing import HIGHEST_RATE, LOWEST_RATE
+from gfmdask.errors import AudioError
+from gfmdask.io.audio.decoder import Decoder
+from gfmdask.io.audio.formats import open_decoder
+from gfmdask.io.corpus.entry import Entry, Source
+from gfmdask.settings.audio import MOST_CHANNELS
+
+
+class Recording:
+    def __init__(self, sources: Sequence[Source], decoders: Sequence[Decoder]) -> None:
+        self._parts = list(zip(sources, decoders, strict=True))
+        self.rate = decoders[0].rate
+        self.channels = [
+            Source(source.path, (channel,))
+            for source, decoder in self._parts
+            for channel in source.channels or range(decoder.channels)
+        ]
+        """Where each channel comes from."""
+        for source, decoder in self._parts:
+            self._check(source, decoder)
+
+    @property
+    def proven(self) -> int | None:
+        """The number of samples, if there is no need to decode them for it."""
+        return self._parts[0][1].proven if len(self._parts) == 1 else None
+
+    @property
+    def notes(self) -> list[str]:
+        return [note for _, decoder in self._parts for note in decoder.notes]
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """Float32 over (sample, channel). Silence follows a file that ends before the others."""
+        streams = [_chosen(source, decoder) for source, decoder in self._parts]
+        return streams[0] if len(streams) == 1 else self._side_by_side(streams)
+
+    def _side_by_side(self, streams: list[Iterator[np.ndarray]]) -> Iterator[np.ndarray]:
+        widths = [len(source.channels or range(each.channels)) for source, each in self._parts]
+        firsts = list(itertools.accumulate(widths, initial=0))
+        for blocks in itertools.zip_longest(*streams, fillvalue=np.empty((0, 0))):
+            joined = np.zeros((max(map(len, blocks)), len(self.channels)), np.float32)
+            for first, block in zip(firsts, blocks, strict=False):
+                joined[: len(block), first : first + block.shape[1]] = block
+            yield joined
+
+    def _check(self, source: Source, decoder: Decoder) -> None:
+        if not LOWEST_RATE <= decoder.rate <= HIGHEST_RATE:
+            raise AudioError(
+                f"the rate is {decoder.rate:,} Hz; it must be from {LOWEST_RATE} to "
+                f"{HIGHEST_RATE:,} Hz"
+            )
+        if decoder.rate != self.rate:
+            raise AudioError(f"its files differ in rate: {self.rate} and {decoder.rate} Hz")
+        if (channels := max(decoder.channels, len(self.channels))) > MOST_CHANNELS:
+            raise AudioError(f"there are {channels} channels; the limit is {MOST_CHANNELS}")
+        if source.channels:
+            check_channel(max(source.channels) + 1, decoder.channels)
+
+
+def check_channel(number: int, channels: int) -> None:
+    if number > channels:
+        raise AudioError(f"there is no channel {number}: the audio has only {channels}")
+
+
+def _chosen(source: Source, decoder: Decoder) -> Iterator[np.ndarray]:
+    if source.channels is None:
+        return decoder.blocks()
+    return (block[:, source.channels] for block in decoder.blocks())
+
+
+@contextmanager
+def open_recording(entry: Entry) -> Iterator[Recording]:
+    if entry.problem:
+        raise AudioError(entry.problem)
+    with ExitStack() as stack:
+        decoders = [stack.enter_context(open_decoder(source.path)) for source in entry.sources]
+        yield Recording(entry.sources, decoders)

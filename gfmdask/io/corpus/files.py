@@ -1,0 +1,155 @@
+"""List files, on a disk or on object storage, with a mark of their state."""
+
+import os
+import posixpath
+import stat
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from gfmdask.io.urls import is_url, locate, remote_errors
+
+_ZARR_MARKS = frozenset({"zarr.json", ".zgroup", ".zarray"})
+_SYSTEM_FOLDERS = frozenset(
+    {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
+)
+_CHANGE_KEYS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "last_modified", "created")
+
+
+class State(NamedTuple):
+    stamp: str = ""
+    problem: str = ""
+
+
+def suffix(path: str) -> str:
+    """In lower case, with its dot."""
+    _, dot, ending = path.rpartition(".")
+    return dot + ending.lower() if dot and "/" not in ending else ""
+
+
+def is_folder(path: str) -> bool:
+    filesystem, inner = locate(path)
+    with remote_errors():
+        # A web server calls every address that answers a folder.
+        return not filesystem.isfile(inner) and filesystem.isdir(inner)
+
+
+def walk(root: str, suffixes: Collection[str]) -> dict[str, State]:
+    """The files with those suffixes, by their path under `root`, in sorted order.
+
+    Hidden files and folders and Zarr stores are passed over. A folder that cannot be read is
+    listed with its problem, under a name that ends in a slash.
+    """
+    found = _walk_remote(root, suffixes) if is_url(root) else _walk_local(root, suffixes)
+    return dict(sorted(found))
+
+
+def states(paths: Iterable[str]) -> dict[str, State]:
+    """The state of each absolute path or URL, with one listing per remote folder."""
+    found, folders = {}, defaultdict(list)
+    for path in paths:
+        if is_url(path):
+            folders[posixpath.dirname(path)].append(path)
+        else:
+            found[path] = _local_state(path)
+    for folder, urls in folders.items():
+        listing = {}
+        if len(urls) > 1 and not folder.startswith("http"):
+            with suppress(FileNotFoundError, PermissionError):  # Reading may still be allowed.
+                listing = _list_remote(folder)
+        for url in urls:
+            info = listing.get(posixpath.basename(url))
+            found[url] = _remote_state(info) if info else _ask_remote(url)
+    return found
+
+
+def _is_wanted(name: str) -> bool:
+    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+
+
+def _walk_local(root: str, suffixes: Collection[str]) -> Iterator[tuple[str, State]]:
+    # Links wait until the real folders are done, so that a folder keeps its own name.
+    waiting, seen = deque([""]), set()
+    inside = os.path.join(os.path.realpath(root), "")
+    while waiting:
+        folder = waiting.popleft()
+        real = os.path.join(os.path.realpath(os.path.join(root, folder)), "")
+        if real in seen or (folder and inside.startswith(real)):
+            continue
+        seen.add(real)
+        try:
+            children = {child.name: child for child in os.scandir(real)}
+        except OSError as error:
+            if not folder:
+                raise
+            yield folder, State(problem=f"the folder cannot be read: {error.strerror}")
+            continue
+        if folder and not _ZARR_MARKS.isdisjoint(children):
+            continue
+        for name in sorted(filter(_is_wanted, children)):
+            child = children[name]
+            if child.is_symlink() and os.path.isdir(child):
+                waiting.append(f"{folder}{name}/")
+            elif child.is_dir(follow_symlinks=False):
+                waiting.appendleft(f"{folder}{name}/")
+            elif suffix(name) in suffixes:
+                yield folder + name, _local_state(child.path)
+
+
+def _local_state(path: str) -> State:
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        return State(problem=f"the file cannot be read: {error.strerror}")
+    if not stat.S_ISREG(status.st_mode):
+        return State(problem="the path is not a regular file")
+    return State(f"{status.st_size}:{status.st_mtime_ns}")
+
+
+def _walk_remote(root: str, suffixes: Collection[str]) -> Iterator[tuple[str, State]]:
+    waiting = [""]
+    while waiting:
+        folder = waiting.pop()
+        try:
+            children = _list_remote(f"{root}/{folder}")
+        except PermissionError as error:
+            if not folder:
+                raise
+            yield folder, State(problem=f"the folder cannot be read: {error}")
+            continue
+        if folder and not _ZARR_MARKS.isdisjoint(children):
+            continue
+        for name in filter(_is_wanted, children):
+            if children[name]["type"] == "directory":
+                waiting.append(f"{folder}{name}/")
+            elif suffix(name) in suffixes:
+                yield folder + name, _remote_state(children[name])
+
+
+def _list_remote(folder: str) -> dict[str, dict[str, Any]]:
+    filesystem, path = locate(folder)
+    filesystem.invalidate_cache(path)
+    with remote_errors():
+        listing = filesystem.ls(path, detail=True)
+    named = ((info["name"].rstrip("/"), info) for info in listing)
+    return {posixpath.basename(name): info for name, info in named if name != path}
+
+
+def _ask_remote(url: str) -> State:
+    filesystem, path = locate(url)
+    filesystem.invalidate_cache(path)
+    try:
+        with remote_errors():
+            return _remote_state(filesystem.info(path))
+    except FileNotFoundError:
+        return State(problem="the file cannot be read: No such file or directory")
+    except PermissionError:
+        return State(problem="the file cannot be read: Permission denied")
+
+
+def _remote_state(info: dict[str, Any]) -> State:
+    if info["type"] == "directory":
+        return State(problem="the path is not a regular file")
+    mark = next((info[key] for key in _CHANGE_KEYS if info.get(key)), "")
+    return State(f"{info['size']}:{mark}")

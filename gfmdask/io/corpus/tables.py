@@ -1,0 +1,72 @@
+"""A CSV with a column of paths, and a plain list of paths."""
+
+import re
+from collections import Counter
+
+from gfmdask.errors import InputError
+from gfmdask.io.corpus.entry import Source
+from gfmdask.io.corpus.files import suffix
+from gfmdask.io.corpus.folder import AUDIO_SUFFIXES
+from gfmdask.io.corpus.manifest import Row
+from gfmdask.io.sheets import Sheet, column_key, read_sheet
+from gfmdask.io.text import numbered_lines
+
+PATH_COLUMNS = (
+    "path", "audio_path", "audio_filepath", "file_path", "filepath", "wav_path", "wav_filename",
+    "audio_file", "file_name", "filename", "file", "audio", "wav", "url",
+)  # fmt: skip
+ID_COLUMNS = ("id", "recording", "recording_id")
+_DECIMAL_COMMA = re.compile(r"(-?[0-9]+(,[0-9]+)?)?")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+
+
+def table_rows(text: str) -> list[Row]:
+    sheet = read_sheet(text, lambda keys: not keys.isdisjoint(PATH_COLUMNS))
+    return _list_rows(text) if sheet is None else _sheet_rows(sheet)
+
+
+def _list_rows(text: str) -> list[Row]:
+    lines = [(number, line) for number, line in numbered_lines(text) if not _is_comment(line)]
+    paths = {number: re.sub(r"""^(["'])(.+)\1$""", r"\2", line) for number, line in lines}
+    if paths and not any(suffix(path) in AUDIO_SUFFIXES for path in paths.values()):
+        raise InputError(
+            "it is not audio by its suffix, a list with an audio file on each line, or a table "
+            f"with one of the columns {', '.join(PATH_COLUMNS)}"
+        )
+    return [Row(f"line {number}", (Source(path),)) for number, path in paths.items()]
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith("#") and (line[1:2] == " " or suffix(line) not in AUDIO_SUFFIXES)
+
+
+def _sheet_rows(sheet: Sheet) -> list[Row]:
+    path_at, id_at = sheet.find(*PATH_COLUMNS), sheet.find(*ID_COLUMNS)
+    assert path_at is not None
+    extras = _extra_columns(sheet, {path_at, id_at})
+    rows = []
+    for index, (line, cells) in enumerate(zip(sheet.lines, sheet.rows, strict=True)):
+        path, id_ = cells[path_at], "" if id_at is None else cells[id_at]
+        if not path:
+            raise InputError(f"line {line} has no {sheet.header[path_at]}")
+        values = {name: column[index] for name, column in extras.items()}
+        rows.append(Row(f"line {line}", (Source(path),), id_, extras=values))
+    return rows
+
+
+def _extra_columns(sheet: Sheet, used: set[int | None]) -> dict[str, list[str]]:
+    """By their keys, which are names that Zarr, xarray and SQL all take."""
+    keys = {at: column_key(name) for at, name in enumerate(sheet.header) if at not in used}
+    for key, count in Counter(keys.values()).items():
+        if key and count > 1:
+            raise InputError(f"two columns are named {key}")
+    return {key: _with_points(sheet.column(at), sheet.delimiter) for at, key in keys.items() if key}
+
+
+def _with_points(cells: list[str], delimiter: str) -> list[str]:
+    """Decimal commas as points, in a file of the kind that has them, unless they may be 1,000s."""
+    if delimiter == "," or not all(map(_DECIMAL_COMMA.fullmatch, cells)):
+        return cells
+    if all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):
+        return cells
+    return [cell.replace(",", ".") for cell in cells]

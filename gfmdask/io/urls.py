@@ -1,0 +1,110 @@
+"""Tell URLs from local paths, and keep credentials out of both."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import fsspec
+
+from gfmdask.errors import GfmdaskError, InputError
+
+Location = str | os.PathLike[str]
+
+_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_CREDENTIALS = re.compile(
+    r"""
+      (?<=://) [^/:@\s]* : (?!\d+(/|$)) [^@\s]* @     # user:password@, but not host:port/
+    | (?<=://) (?<!abfs://) (?<!abfss://) (?<!az://) (?<!sftp://) (?<!ssh://) [^/:@\s]+ @
+    | [?&] [\w-]* (sig|token|key|secret|cred|pass|auth) [\w-]* = [^&\s]*
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def is_url(location: str) -> bool:
+    return _SCHEME.match(location) is not None
+
+
+def absolute(location: Location) -> str:
+    """The absolute local path, or the URL, with no closing slash.
+
+    A local path means just itself: `*`, `~` and `::` are ordinary characters.
+
+    >>> absolute("file:///audio/[1]/"), absolute("s3://bucket/audio/")
+    ('/audio/[1]', 's3://bucket/audio')
+    """
+    text = os.fsdecode(location)
+    if without_credentials(text) != text:
+        raise InputError(
+            "a URL holds credentials, which would end up in the store and in logs. Take them out "
+            "and pass them by environment: AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY for s3://, "
+            "or FSSPEC_<PROTOCOL>_<OPTION> for any protocol"
+        )
+    if not text or "\0" in text:
+        raise InputError(f"{text!r} is not a path")
+    scheme = _SCHEME.match(text)
+    if scheme is None:
+        return _absolute_path(text)
+    protocol, rest = scheme[1].lower(), text[scheme.end() :]
+    if protocol in ("file", "local"):
+        return _absolute_path(rest)
+    return f"{protocol}://{rest.rstrip('/')}"
+
+
+def _absolute_path(path: str) -> str:
+    # After a symbolic link, ".." is not the folder that the text suggests.
+    before, parent, after = path.rpartition("../")
+    if parent and (not before or before.endswith("/")):
+        path = os.path.join(os.path.realpath(before + parent), after.lstrip("/"))
+    return os.path.abspath(path)
+
+
+def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system that holds a path or URL, and the path within it.
+
+    >>> locate("memory://corpus/a.wav")[1]
+    '/corpus/a.wav'
+    """
+    url = absolute(location)
+    if not is_url(url):
+        return fsspec.filesystem("file"), url
+    protocol = url.partition("://")[0]
+    try:
+        kind = fsspec.get_filesystem_class(protocol)
+    except (ImportError, ValueError) as error:
+        hint = ". It comes with the extra gfmdask[s3]" if protocol == "s3" else ""
+        raise InputError(f"{protocol}:// cannot be read: {error}{hint}") from None
+    # Not fsspec.url_to_fs, which takes "::" in a name for a chain of file systems.
+    return kind(**kind._get_kwargs_from_urls(url)), kind._strip_protocol(url)
+
+
+@contextmanager
+def remote_errors() -> Iterator[None]:
+    """Around calls to a file system: storage clients raise kinds of their own, made OSError."""
+    try:
+        yield
+    except (OSError, MemoryError, GfmdaskError):
+        raise
+    except Exception as error:
+        raise OSError(without_credentials(f"{type(error).__name__}: {error}")) from None
+
+
+def without_credentials(text: str) -> str:
+    """The text, less any password, token or signature in a URL.
+
+    >>> without_credentials("https://me:secret@example.org/a.wav")
+    'https://example.org/a.wav'
+    """
+    return _CREDENTIALS.sub("", text) if "://" in text else text
+
+
+def printable(path: str) -> str:
+    r"""A path as valid text: bytes of its name that are not UTF-8 become escapes.
+
+    >>> print(printable("caf\udce9.wav"))
+    caf\xe9.wav
+    """
+    if path.isascii():
+        return path
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
