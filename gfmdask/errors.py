@@ -12,6 +12,10 @@ class InputError(GfmdaskError, ValueError):
     """An array, corpus, manifest, reference or query that cannot be used."""
 
 
+class NoAudioError(InputError):
+    """A corpus is missing, or holds no audio."""
+
+
 class SettingsError(GfmdaskError, ValueError):
     """An unknown setting or a wrong value."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from gfmdask import __version__
 from gfmdask.cli import commands
 from gfmdask.errors import GfmdaskError, SettingsError
 
@@ -23,7 +24,7 @@ class Commands(click.Group):
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="gfmdask")
+@click.version_option(__version__, prog_name="gfmdask")
 def main() -> None:
     """Turn a folder of audio into one Zarr store of spectrograms, mixtures and segments.
 

@@ -1,0 +1,11 @@
+from .analysis.gfm import fit_gfm as fit_gfm
+from .analysis.gfm import reconstruct as reconstruct
+from .analysis.ggd import fit_ggd as fit_ggd
+from .analysis.own_features import glrt as glrt
+from .analysis.own_features import segment_features as segment_features
+from .analysis.spectra import spectrogram as spectrogram
+from .analysis.tiers import segment as segment
+from .errors import GfmdaskError as GfmdaskError
+from .pipeline.runner import run as run
+
+__version__: str

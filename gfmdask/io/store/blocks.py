@@ -1,0 +1,40 @@
+"""Read rows from arrays, a stored block at a time."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+import zarr
+
+
+def split(start: int, stop: int, block: int) -> Iterator[tuple[int, slice]]:
+    """The blocks that rows `start` to `stop` touch: each one's number, and the rows within it."""
+    for number in range(start // block, -(-stop // block)):
+        yield number, slice(max(start - number * block, 0), min(stop - number * block, block))
+
+
+class BlockCache:
+    """Reads an array by blocks and keeps the latest, since neighbouring recordings share them."""
+
+    def __init__(self, array: zarr.Array) -> None:
+        self._size = size = array.chunks[0]
+        self._empty = np.empty((0, *array.shape[1:]), array.dtype)
+        self._block = functools.lru_cache(3)(lambda n: array[n * size : (n + 1) * size])
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        parts = [self._block(n)[within] for n, within in split(start, stop, self._size)]
+        return np.concatenate([self._empty, *parts])
+
+
+class Window:
+    """One recording's rows of a stored array, read as they are sliced."""
+
+    def __init__(self, cache: BlockCache, start: int, length: int) -> None:
+        self._cache, self._start, self._length = cache, start, length
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, rows: slice) -> np.ndarray:
+        start, stop, _ = rows.indices(self._length)
+        return self._cache.read(self._start + start, self._start + max(start, stop))

@@ -1,0 +1,83 @@
+"""A store's folder or bucket, as named objects that are each written whole or not at all."""
+
+import contextlib
+import glob
+import os
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from fsspec.implementations.local import LocalFileSystem
+from zarr.abc.store import Store
+from zarr.storage import FsspecStore, LocalStore
+
+from gfmdask.errors import StoreError
+from gfmdask.io.urls import absolute, locate
+
+# Zarr never looks beneath an array, so its readers neither list these objects nor warn of them.
+LEDGER = "recordings/status/ledger"
+PROGRESS = f"{LEDGER}/progress.json"
+UNFINISHED = ".partial"  # Zarr gives its own unfinished files this suffix too.
+
+
+class Objects:
+    def __init__(self, url: str | os.PathLike[str]) -> None:
+        self.url = absolute(url)
+        self.filesystem, self._root = locate(self.url)
+        self.is_local = isinstance(self.filesystem, LocalFileSystem)
+        if not self.is_local and glob.has_magic(self._root):  # fsspec would expand it to delete.
+            raise StoreError(f"a store's URL cannot hold *, ? or [: {self.url}")
+
+    def zarr(self) -> Store:
+        return LocalStore(self._root) if self.is_local else FsspecStore.from_url(self.url)
+
+    def path(self, key: str = "") -> str:
+        return f"{self._root}/{key}".rstrip("/")
+
+    def read(self, key: str) -> bytes | None:
+        try:
+            return self.filesystem.cat_file(self.path(key))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, key: str, content: bytes) -> None:
+        if not self.is_local:
+            self.filesystem.pipe_file(self.path(key), content)
+            return
+        target = Path(self.path(key))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = target.with_suffix(f".{uuid.uuid4().hex}{UNFINISHED}")
+        try:
+            unfinished.write_bytes(content)
+            unfinished.replace(target)
+        finally:
+            unfinished.unlink(missing_ok=True)
+
+    def names(self, folder: str = "") -> list[str]:
+        """What lies directly in a folder."""
+        self.filesystem.invalidate_cache()
+        try:
+            paths = self.filesystem.ls(self.path(folder), detail=False)
+        except FileNotFoundError:
+            return []
+        return [path.rstrip("/").rpartition("/")[2] for path in paths]
+
+    def holds_nothing(self) -> bool:
+        self.filesystem.invalidate_cache()
+        return not self.filesystem.isfile(self._root) and not any(self._files())
+
+    def remove(self, key: str) -> None:
+        """Delete an object, or a folder and all in it."""
+        self.filesystem.invalidate_cache()
+        with contextlib.suppress(FileNotFoundError):
+            self.filesystem.rm(self.path(key), recursive=True)
+
+    def remove_unfinished(self) -> None:
+        """Delete what killed writers left. Object storage keeps no half-written object."""
+        for path in self._files() if self.is_local else ():
+            if path.endswith(UNFINISHED):
+                Path(path).unlink(missing_ok=True)
+
+    def _files(self) -> Iterable[str]:
+        walk = os.walk if self.is_local else self.filesystem.walk
+        return (f"{folder}/{name}" for folder, _, names in walk(self._root) for name in names)

@@ -1,0 +1,61 @@
+"""A store that this process has claimed, and whose plan and metadata it alone changes."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gfmdask.errors import StoreError
+from gfmdask.io.store import layout, ledger, lock
+from gfmdask.io.store.format import check_format
+from gfmdask.io.store.objects import LEDGER, Objects
+from gfmdask.io.store.publish import ROOT, publish
+
+
+class StoreWriter:
+    def __init__(self, objects: Objects, check_claim: lock.Check) -> None:
+        self.objects, self.check_claim = objects, check_claim
+        self.plan = ledger.load_plan(objects)
+
+    def records(self, stage: str) -> ledger.Records:
+        return ledger.Records(self.objects, stage, self.plan.settings)
+
+    def commit(self) -> None:
+        """Delete what the plan discards, save the plan, and show it to readers."""
+        self.check_claim()
+        plan = self.plan
+        if plan.discarded:
+            ledger.save_plan(self.objects, plan)
+            kept = [stage for stage in plan.stages if stage not in plan.discarded]
+            publish(self.objects, replace(plan, stages=kept))
+            for stage in plan.discarded:
+                for folder in (ledger.stage_folder(stage), *layout.groups(stage)):
+                    self.objects.remove(folder)
+            plan.discarded = []
+        ledger.save_plan(self.objects, plan)
+        publish(self.objects, plan)
+
+
+def holds_store(url: str | os.PathLike[str]) -> bool:
+    """Whether a run has begun here. A place that holds anything else is refused."""
+    objects = Objects(url)
+    if objects.holds_nothing():
+        return False
+    if not objects.filesystem.isdir(objects.path(LEDGER)):
+        raise StoreError(
+            f"{objects.url} exists and is not a gfmdask store, so it is left as it is. "
+            "Name a new or empty folder."
+        )
+    if root := objects.read(ROOT):
+        check_format(json.loads(root)["attributes"]["format_version"], objects.url)
+        if not objects.filesystem.isfile(objects.path(ledger.PLAN)):
+            raise StoreError(f"{objects.url} is damaged: {ledger.PLAN} is missing")
+    return True
+
+
+@contextlib.contextmanager
+def claimed(url: str | os.PathLike[str]) -> Iterator[StoreWriter]:
+    objects = Objects(url)
+    with lock.claim(objects) as check:
+        yield StoreWriter(objects, check)

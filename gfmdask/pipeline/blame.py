@@ -1,0 +1,60 @@
+"""Find which recordings, if any, make a job go wrong."""
+
+import functools
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+
+from distributed import KilledWorker
+
+from gfmdask.errors import AudioError
+from gfmdask.io.store.plan import Recording
+from gfmdask.pipeline.dispatch import DEATHS_BEFORE_SUSPICION, Dispatcher, outcome
+from gfmdask.pipeline.jobs.job import Job
+
+LONGEST_CONTROL_SECONDS = 600
+
+
+def culprits(dispatcher: Dispatcher, jobs: Iterable[Job]) -> dict[str, str]:
+    """The reason, by id. Trials run one at a time, so a death points at one of them."""
+    reasons: dict[str, str] = {}
+    for job in jobs:
+        suspects = [each for each in job.recordings if each.id not in reasons]
+        reasons |= _search(dispatcher, job, suspects) if suspects else {}
+    return reasons
+
+
+def _search(dispatcher: Dispatcher, job: Job, suspects: list[Recording]) -> dict[str, str]:
+    trial = replace(job, recordings=suspects)
+    if len(suspects) == 1:
+        reason = _verdict(dispatcher, trial)
+        return {suspects[0].id: reason} if reason else {}
+    if _try(dispatcher, trial) is None:
+        return {}
+    half = len(suspects) // 2
+    return _search(dispatcher, job, suspects[:half]) | _search(dispatcher, job, suspects[half:])
+
+
+def _verdict(dispatcher: Dispatcher, trial: Job) -> str | None:
+    """Workers die of pre-emption too. So a death counts only if an idle task then outlives it."""
+    deaths = 0
+    while deaths < DEATHS_BEFORE_SUSPICION:
+        started = time.monotonic()
+        error = _try(dispatcher, trial)
+        if error is None:
+            return None
+        if isinstance(error, AudioError):
+            return str(error)
+        if not isinstance(error, KilledWorker):
+            return f"{trial.name} failed on it with {type(error).__name__}: {error}"
+        lasted = min(time.monotonic() - started, LONGEST_CONTROL_SECONDS)
+        control = dispatcher.submit("control", functools.partial(time.sleep, 2 * lasted))
+        if isinstance(outcome(control), KilledWorker):
+            return None
+        deaths += error.allowed_failures + 1
+    return f"it killed {deaths} workers in {trial.name}, by a crash or for lack of memory"
+
+
+def _try(dispatcher: Dispatcher, trial: Job) -> Exception | None:
+    result = outcome(dispatcher.submit(f"trial_{trial.name}", trial.rehearse))
+    return result if isinstance(result, Exception) else None

@@ -1,0 +1,90 @@
+"""Start a local cluster or join one, and make sure that its workers can do the work."""
+
+import contextlib
+import importlib.machinery
+import logging
+import pkgutil
+import sys
+from collections.abc import Iterator
+
+import dask.config
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.system import MEMORY_LIMIT
+
+from gfmdask.errors import ClusterError
+from gfmdask.pipeline.remote import Site, check_site
+
+MOST_LOCAL_WORKERS = max(1, min(CPU_COUNT, MEMORY_LIMIT // 2**30))
+LOCAL_CONFIG = {
+    # The run itself decides whether a worker's death was a recording's fault.
+    "distributed.scheduler.allowed-failures": 0,
+    "distributed.worker.profile.interval": "100ms",
+}
+
+
+@contextlib.contextmanager
+def local_cluster(workers: int) -> Iterator[Client]:
+    """Processes of one thread each, so that a crash takes one job with it. Loopback only."""
+    with (
+        dask.config.set(LOCAL_CONFIG),
+        _script_hidden(),
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            worker_dashboard_address="127.0.0.1:0",
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+            preload="gfmdask.pipeline.local_worker",
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
+
+
+def connect(address: str) -> Client:
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def stop_listening(client: Client, topic: str) -> None:
+    if client.status == "running":
+        client.unsubscribe_topic(topic)
+
+
+def check_cluster(client: Client, site: Site) -> None:
+    """Report every unfit worker at once, before any work starts."""
+    # A function of the standard library, since a process that lacks gfmdask can run no other.
+    name = "gfmdask:__version__"
+    try:
+        client.run_on_scheduler(pkgutil.resolve_name, name)
+    except (ImportError, AttributeError):
+        raise ClusterError("gfmdask is not installed where the scheduler runs") from None
+    faults = {}
+    for worker, version in client.run(pkgutil.resolve_name, name, on_error="return").items():
+        if isinstance(version, ImportError | AttributeError):
+            faults[worker] = "gfmdask is not installed there"
+        elif isinstance(version, str) and version != site.build.partition("+")[0]:
+            faults[worker] = f"it has gfmdask {version}, and the client has {site.build}"
+    for worker, fault in client.run(check_site, site, on_error="return").items():
+        if isinstance(fault, Exception) and not isinstance(fault, OSError):  # That one has left.
+            faults.setdefault(worker, str(fault))
+    if faults:
+        lines = [f"  {worker}: {fault}" for worker, fault in sorted(faults.items())]
+        raise ClusterError("\n".join(["some workers cannot do this work:", *lines[:20]]))
+
+
+@contextlib.contextmanager
+def _script_hidden() -> Iterator[None]:
+    """A new process would run the caller's script again, unless that looks like a package's."""
+    script = sys.modules["__main__"]
+    spec = getattr(script, "__spec__", None)
+    script.__spec__ = importlib.machinery.ModuleSpec("gfmdask.__main__", None)
+    try:
+        yield
+    finally:
+        script.__spec__ = spec

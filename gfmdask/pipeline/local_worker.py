@@ -1,0 +1,10 @@
+"""Dask loads this into each worker of a local cluster."""
+
+import signal
+
+import zarr
+
+# Ctrl-C reaches the whole process group. The client closes its workers in good order.
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+# A worker has one core, whatever the machine has.
+zarr.config.set({"threading.max_workers": 1})

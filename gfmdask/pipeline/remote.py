@@ -1,0 +1,75 @@
+"""What a worker is asked to call. The scheduler imports this module too, so it stays light."""
+
+import functools
+import hashlib
+import logging
+import pickle
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from distributed import get_worker
+
+import gfmdask
+from gfmdask.errors import ClusterError
+from gfmdask.io.urls import locate
+
+NOTICES = "gfmdask"
+"""The Dask topic on which workers say what the user should hear."""
+
+
+@dataclass(frozen=True)
+class Site:
+    """What a worker must share with the client before it may work."""
+
+    build: str
+    store: str
+    marker: str
+    """An object that exists only in the client's store, and only during this run."""
+    audio: tuple[str, ...]
+    """A sample of the audio that the client can see."""
+
+
+@functools.cache
+def build() -> str:
+    """The version, and a digest of the source: other code would give other results."""
+    sources = sorted(Path(gfmdask.__file__).parent.rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources))
+    return f"{gfmdask.__version__}+{digest.hexdigest()[:8]}"
+
+
+@functools.lru_cache(16)
+def check_site(site: Site) -> None:
+    """Every task calls this, since workers may join at any time."""
+    if build() != site.build:
+        raise ClusterError(f"it has gfmdask {build()}, and the client has {site.build}")
+    if not is_visible(f"{site.store}/{site.marker}"):
+        raise ClusterError(f"it cannot see the store {site.store}")
+    if site.audio and not any(map(is_visible, site.audio)):
+        raise ClusterError(f"it cannot see the audio, such as {site.audio[0]}")
+
+
+def is_visible(url: str) -> bool:
+    filesystem, path = locate(url)
+    filesystem.invalidate_cache()
+    return bool(filesystem.exists(path))
+
+
+def perform(site: Site, pickled_work: bytes) -> Any:
+    """Work travels as bytes, which Dask neither searches for futures nor unpacks on the way."""
+    try:
+        check_site(site)
+    except ClusterError as error:
+        raise ClusterError(f"the worker {get_worker().address} is unfit: {error}") from None
+    _forward_notices()
+    return pickle.loads(pickled_work)()
+
+
+@functools.cache
+def _forward_notices() -> None:
+    logging.getLogger("gfmdask").addHandler(_Forwarder())
+
+
+class _Forwarder(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        get_worker().log_event(NOTICES, record.getMessage())
