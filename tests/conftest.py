@@ -5,6 +5,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import gfmdask
+from gfmdask.io.synthetic import write_corpus
+from gfmdask.pipeline.cluster import local_cluster
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -21,3 +25,25 @@ def data():
 def common(data):
     """`tool(name)` and `mixes(seed)`, as the benchmarks use them."""
     return importlib.import_module("benchmarks.common")
+
+
+@pytest.fixture(scope="session")
+def client():
+    with local_cluster(2) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The synthetic corpus. Tests share it, so they copy it to change it."""
+    folder = tmp_path_factory.mktemp("shared") / "corpus"
+    write_corpus(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def store(corpus, client):
+    """The store of `corpus`, with the manifest's column `speaker`. Tests only read it."""
+    path = corpus.with_suffix(".zarr")
+    gfmdask.run(corpus / "manifest.csv", path, client=client)
+    return path
