@@ -1,5 +1,7 @@
 """Sparse Gaussian function mixtures, f(x) = Σ weight · exp(-precision · (x - center)²)."""
 
+import functools
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,58 +10,191 @@ from numpy.typing import ArrayLike
 
 from gfmdask.analysis.gfm_axis import Axis
 from gfmdask.analysis.schema import Variable
+from gfmdask.analysis.tonality import frame_tonality
 from gfmdask.errors import InputError
-from gfmdask.kernels.gfm.frames import Options, fit_frames
+from gfmdask.kernels.gfm.exact import sum_mixtures
+from gfmdask.kernels.gfm.frames import fit_frames
+from gfmdask.kernels.gfm.options import SOLVERS, Options
 from gfmdask.settings.gfm import GfmSettings
 
 _SLOTS = ("frame", "component")
 GFM_VARIABLES = (
     Variable("weight", _SLOTS, "float32", "1", "Height of the Gaussian, as power", bits=9),
     Variable("center", _SLOTS, "float32", "Hz", "Its centre; rising, with NaN in unused slots"),
-    Variable("precision", _SLOTS, "float32", "Hz-2", "η in weight · exp(-η (f - center)²)", 13),
+    Variable("precision", _SLOTS, "float32", "Hz-2", "η in exp(-η (f - center)²)", bits=13),
     Variable("n_components", ("frame",), "int16", "1", "Slots in use; -1 where there is no data"),
     Variable("error_db", ("frame",), "float32", "dB", "RMS of 10 log10(power / fit)", bits=12),
-    Variable("tonality", ("frame",), "float32", "1", "Share of the power that is tonal", bits=9),
+    Variable("tonality", ("frame",), "float32", "1", "From 0 for noise to 1 for tones", bits=9),
     Variable("converged", ("frame",), "bool", "1", "Whether the objective had stopped changing"),
 )
+PARAMETERS = ("weight", "center", "precision")
+BATCH_POINTS = 1 << 17  # A batch stays in the processor's cache, and Ctrl-C is seen between two.
 
 
 def fit_gfm(
     power: xr.DataArray, *, dim: str = "frequency", start: xr.Dataset | None = None, **options: Any
 ) -> xr.Dataset:
-    """Fit a mixture to each non-negative curve along `dim`."""
+    """Fit a few Gaussians to each non-negative curve along `dim`. Lazy on a Dask array.
+
+    The grid may be uneven, and NaN is missing data. `options` are the settings of `[gfm]`.
+    `start` holds `weight`, `center` and `precision` over `component`, and any of the other dims.
+
+    The result has those three, in the units of the data and the coordinate, and for each curve
+    `n_components`, `error_db`, `tonality` and `converged`.
+
+    >>> x = np.linspace(400, 700, 200)
+    >>> y = 0.01 + 3 * np.exp(-0.005 * (x - 500) ** 2)
+    >>> fit = fit_gfm(xr.DataArray(y, {"nm": x}), dim="nm").dropna("component")
+    >>> fit.weight.values.round(2), fit.precision.values.round(4), round(fit.center.item(0))
+    (array([3.  , 0.01]), array([0.005, 0.   ]), 500)
+    """
     settings = GfmSettings.checked(options)
     axis = Axis.along(power, dim)
     others = tuple(name for name in power.dims if name != dim)
-    y = power.variable.transpose(*others, dim).values[..., axis.points]
-    shape, y = y.shape[:-1], y.reshape(-1, len(axis.x))
-    if (y < 0).any() or np.isinf(y).any():
-        raise InputError("the curves must be finite and not negative")
-    s = settings
-    fits = fit_frames(
-        axis.x, y, Options(s.components, s.offset, s.penalty, s.iterations, s.tolerance, s.price)
-    )
-    ratio = fits.precision / axis.spacing**2 / axis.window_precision
-    tonal = np.nansum(fits.weight * np.minimum(ratio, 1), 1) / (np.nansum(fits.weight, 1) + 1e-300)
-    values = fits._asdict() | {
-        "center": axis.origin + fits.center * axis.spacing,
-        "precision": fits.precision / axis.spacing**2,
-        "tonality": np.where(fits.n_components < 0, np.nan, tonal).astype(np.float32),
-    }
+    if "component" in others:
+        raise InputError("the curves have a dim named 'component', which the fit needs: rename it")
+    arrays = [power.variable.transpose(*others, dim).data]
+    if start is not None:
+        arrays += _start_arrays(start, power, others)
+    fit_block = functools.partial(_fit_block, axis, settings)
+    lazy = any(hasattr(array, "dask") for array in arrays)
+    results = _lazily(fit_block, arrays, settings.components) if lazy else fit_block(*arrays)
+    units = _units(power, dim)
     variables = {
-        each.name: (
-            others + each.dims[1:],
-            values[each.name].reshape(shape + values[each.name].shape[1:]),
-            each.attrs,
-        )
-        for each in GFM_VARIABLES
+        each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
+        for each, values in zip(GFM_VARIABLES, results, strict=True)
     }
-    return xr.Dataset(variables, {k: v for k, v in power.coords.items() if dim not in v.dims})
+    return xr.Dataset(variables, power.isel({dim: 0}).drop_vars(_along(power, dim)).coords)
 
 
 def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:
-    """The fitted curves at `frequency`."""
-    x = frequency
-    if not isinstance(x, xr.DataArray):
-        x = xr.DataArray(np.asarray(x), {"frequency": np.asarray(x)})
-    return (fit.weight * np.exp(-fit.precision * (x - fit.center) ** 2)).sum("component")
+    """The fitted curves at `frequency`: a coordinate, or any numbers. Lazy on a lazy fit.
+
+    A silent frame gives 0, and one that had no data gives NaN.
+
+    >>> fit = fit_gfm(xr.DataArray([1.0, 2.0, 1.0], {"frequency": [0, 100, 200]}), penalty=0)
+    >>> reconstruct(fit, [50, 100]).values.round(2)
+    array([1.68, 2.  ])
+    """
+    if not isinstance(frequency, xr.DataArray):
+        values = np.atleast_1d(frequency)
+        frequency = xr.DataArray(values, {"frequency": values})
+    x = frequency.values.astype(np.float64).ravel()
+    curves = xr.apply_ufunc(
+        functools.partial(_sum_block, x, frequency.shape),
+        *(fit[name].chunk(component=-1) if fit[name].chunks else fit[name] for name in PARAMETERS),
+        input_core_dims=[["component"]] * 3,
+        output_core_dims=[frequency.dims],
+        dask="parallelized",
+        output_dtypes=[np.float64],
+        dask_gufunc_kwargs={"output_sizes": dict(frequency.sizes)},
+        keep_attrs=False,
+    )
+    if "n_components" in fit:
+        curves = curves.where(fit.n_components >= 0)
+    return curves.assign_coords(frequency.coords).rename("fit")
+
+
+def _along(power: xr.DataArray, dim: str) -> list[Hashable]:
+    return [name for name, coordinate in power.coords.variables.items() if dim in coordinate.dims]
+
+
+def _units(power: xr.DataArray, dim: str) -> dict[str, dict[str, str]]:
+    x = power[dim].attrs.get("units", "Hz" if dim == "frequency" else "1")
+    units = power.attrs.get("units", "1"), x, "1" if x == "1" else f"{x}-2"
+    return {name: {"units": unit} for name, unit in zip(PARAMETERS, units, strict=True)}
+
+
+def _start_arrays(start: xr.Dataset, power: xr.DataArray, others: tuple) -> list[Any]:
+    """The start's parameters, each over `others` and `component`."""
+    if not isinstance(start, xr.Dataset) or not {*PARAMETERS} <= {*start.variables}:
+        raise InputError(f"start must be a Dataset with the variables {', '.join(PARAMETERS)}")
+    start = start[[*PARAMETERS]]
+    sizes = {name: power.sizes[name] for name in others}
+    sizes["component"] = start.sizes.get("component", 1)
+    if any(sizes.get(name) != size for name, size in start.sizes.items()):
+        raise InputError(f"start has the sizes {dict(start.sizes)}, which are not among {sizes}")
+    return [start[name].variable.set_dims(sizes).data for name in PARAMETERS]
+
+
+def _lazily(fit_block: Any, arrays: list[Any], components: int) -> tuple[Any, ...]:
+    import dask.array as da
+
+    inputs = ",".join(["(x)", *["(s)"] * (len(arrays) - 1)])
+    outputs = ",".join("(k)" if each.dims == _SLOTS else "()" for each in GFM_VARIABLES)
+    chunks = next(array for array in arrays if hasattr(array, "dask")).chunks[:-1]
+    return da.apply_gufunc(
+        fit_block,
+        f"{inputs}->{outputs}",
+        *(da.asarray(array).rechunk((*chunks, -1)) for array in arrays),
+        output_dtypes=_DTYPES,
+        output_sizes={"k": components},
+    )
+
+
+_DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
+
+
+def _fit_block(
+    axis: Axis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The values of `GFM_VARIABLES`, for curves along the last axis."""
+    curves = power.reshape(-1, power.shape[-1])
+    starts = [each.reshape(len(curves), each.shape[-1]) for each in start]
+    slots = [(settings.components,) if each.dims == _SLOTS else () for each in GFM_VARIABLES]
+    results = [np.empty((len(curves), *s), dtype) for s, dtype in zip(slots, _DTYPES, strict=True)]
+    step = max(1, BATCH_POINTS // len(axis.x))
+    for first in range(0, len(curves), step):
+        batch = _fit_batch(axis, settings, *(a[first : first + step] for a in (curves, *starts)))
+        for result, values in zip(results, batch, strict=True):
+            result[first : first + step] = values
+    return tuple(result.reshape(power.shape[:-1] + result.shape[1:]) for result in results)
+
+
+def _fit_batch(
+    axis: Axis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    _check_values(power)
+    options = settings.model_dump() | {"solver": SOLVERS.index(settings.solver)}
+    options["even_start"] = options.pop("initial") == "even"
+    mixtures = _grid_start(axis, settings.components, *start) if start else None
+    fits = fit_frames(axis.x, power[:, axis.points], mixtures, Options(**options))
+    weight, center, precision = fits.mixtures.transpose(1, 0, 2)
+    tonality = frame_tonality(axis, fits.mixtures)
+    tonality[fits.n_components < 0] = np.nan
+    center, precision = axis.origin + center * axis.spacing, precision / axis.spacing**2
+    return weight, center, precision, fits.n_components, fits.error_db, tonality, fits.converged
+
+
+def _check_values(power: np.ndarray) -> None:
+    if (lowest := np.fmin.reduce(power, axis=None)) < 0:
+        raise InputError(
+            f"the curves hold negative values, such as {lowest:g}. A mixture needs values of 0 or "
+            "more: give power, not decibels, and mark missing points with NaN"
+        )
+    if np.fmax.reduce(power, axis=None) == np.inf:
+        raise InputError("the curves hold infinite values: mark missing points with NaN")
+
+
+def _grid_start(
+    axis: Axis, components: int, weight: np.ndarray, center: np.ndarray, precision: np.ndarray
+) -> np.ndarray:
+    """The start as the kernels lay mixtures out."""
+    rows = [weight, (center.astype(float) - axis.origin) / axis.spacing, precision.astype(float)]
+    mixtures = np.stack(rows, axis=1) * [[1], [1], [axis.spacing**2]]
+    unused = np.isnan(weight) | (weight == 0)
+    sound = np.isfinite(mixtures).all(axis=1) & (weight > 0) & (precision >= 0)
+    if not (unused | sound).all():
+        raise InputError("start must have finite centres, and weights and precisions of 0 or more")
+    if (used := sound.sum(axis=1).max()) > components:
+        raise InputError(f"start has {used} components, but components = {components}")
+    mixtures = np.where(unused[:, None], np.nan, mixtures)
+    mixtures = np.pad(mixtures, [(0, 0), (0, 0), (0, components)], constant_values=np.nan)
+    order = np.argsort(mixtures[:, 1:2], axis=-1)[..., :components]
+    return np.ascontiguousarray(np.take_along_axis(mixtures, order, axis=-1))
+
+
+def _sum_block(x: np.ndarray, shape: tuple[int, ...], *parameters: np.ndarray) -> np.ndarray:
+    arrays = np.broadcast_arrays(*parameters)
+    mixtures = np.stack(arrays, axis=-2, dtype=np.float64).reshape(-1, 3, arrays[0].shape[-1])
+    return sum_mixtures(x, mixtures).reshape(arrays[0].shape[:-1] + shape)

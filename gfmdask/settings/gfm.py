@@ -14,8 +14,9 @@ class GfmSettings(Section):
     """λ, the cost of a unit of precision, with x in units of the grid's mean spacing."""
     offset: float = Field(0.0, ge=0)
     """c, in units of power. 0 fits the logs; far above the data, it fits the values themselves."""
-    price: float = Field(0.02, ge=0, le=1e9)
-    """How much a component must lower the objective to be kept."""
+    price: float = Field(0.25, ge=0, le=1e9)
+    """How much a component must lower the objective to be kept. On a curve with little noise less
+    is asked, down to a hundredth of this."""
     target_db: float = Field(0.0, ge=0, le=100)
     """Use as few components as reach this error in dB. 0 sets no target."""
     solver: Literal["fast", "paper", "paper-squared", "em"] = "fast"
@@ -28,7 +29,9 @@ class GfmSettings(Section):
     """A frame has converged when steps change its objective by less than this share of it."""
 
     @model_validator(mode="after")
-    def _target_needs_the_fast_solver(self) -> Self:
+    def _suit_the_solver(self) -> Self:
         if self.target_db and self.solver != "fast":
             raise ValueError(f"target_db needs the solver 'fast', not {self.solver!r}")
+        if self.offset and self.solver == "em":
+            raise ValueError("the solver 'em' has no offset")
         return self

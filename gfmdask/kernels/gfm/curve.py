@@ -5,8 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.kernels.gfm.elementary import log, padded
-from gfmdask.kernels.gfm.lanes import WIDTH, Pointer, least, load, minimum, spread, store
+from gfmdask.kernels.gfm.elementary import absolute, first_lanes, log, padded
+from gfmdask.kernels.gfm.lanes import (
+    WIDTH,
+    Lanes,
+    Pointer,
+    if_less,
+    lane_numbers,
+    least,
+    load,
+    minimum,
+    spread,
+    store,
+    total,
+)
 from gfmdask.kernels.gfm.memory import Arena, floats, integers
 from gfmdask.kernels.jit import kernel
 
@@ -14,6 +26,8 @@ MAX_OFFSET = 1000.0
 """With c this far above the data, the objective is plain least squares to a part in 1000. A
 greater c would only cost digits, so λ is scaled instead."""
 NO_OFFSET = -1e30
+TYPICAL_BEND = 0.65
+"""The geometric mean of `bends`, unsigned, in white noise of variance 1."""
 MAX_PRECISION = 1e4
 SHARPEST_DROP = 8.0
 """The most that a component's log may fall from its centre to the next point."""
@@ -27,6 +41,7 @@ class Points(NamedTuple):
     """log(y + c), less its maximum. All other logs are on this scale too."""
     outline: Pointer
     """log y, raised where y is far below c: what a start is fitted to."""
+    ones: Pointer
     first_at: Pointer
     """For each whole number, the first point at or above it."""
 
@@ -50,25 +65,15 @@ class Curve(NamedTuple):
 
 @kernel()
 def new_points(arena: Arena, size: int) -> Points:
-    return Points(
-        floats(arena, size), floats(arena, size), floats(arena, size), integers(arena, size + 1)
-    )
-
-
-@kernel()
-def max_precision(x: np.ndarray) -> float:
-    closest = 1.0
-    for i in range(1, len(x)):
-        closest = min(closest, x[i] - x[i - 1])
-    return min(SHARPEST_DROP / closest**2, MAX_PRECISION)
+    x, level, outline = floats(arena, size), floats(arena, size), floats(arena, size)
+    return Points(x, level, outline, floats(arena, size), integers(arena, size + 1))
 
 
 @kernel()
 def read_curve(
-    x: np.ndarray, y: np.ndarray, c: float, penalty: float, sharpest: float, points: Points
+    x: np.ndarray, y: np.ndarray, top: float, c: float, penalty: float, points: Points
 ) -> Curve:
-    """The curve of `y`, which has a positive value. NaN is left out, and so is 0 if c is 0."""
-    top = _greatest(y)
+    """The curve of `y`, whose maximum `top` is positive. NaN is left out, as is 0 if c is 0."""
     if c > MAX_OFFSET * top:
         penalty = min(penalty * min(c / (MAX_OFFSET * top), 1e100) ** 2, 1e10)
         c = MAX_OFFSET * top
@@ -80,24 +85,41 @@ def read_curve(
         points.level[i] = points.level[count - 1]
         points.outline[i] = points.outline[count - 1]
     _index(points, count, len(x))
-    lowest = spread(0)
+    lowest, closest = spread(0), spread(1)
     for i in range(0, count, WIDTH):
         lowest = minimum(lowest, load(points.level, i))
+        gap = load(points.x, i + 1) - load(points.x, i)
+        closest = minimum(closest, if_less(0, gap, gap, 1))
+        store(points.ones, i, 1)
     offset = math.log(c) - math.log(top + c) if c > 0 else NO_OFFSET
     contrast = top / max(top, c)
-    span = len(x) - 1.0
+    span, sharpest = len(x) - 1.0, min(SHARPEST_DROP / least(closest) ** 2, MAX_PRECISION)
     return Curve(
         points, count, span, top + c, float(least(lowest)), offset, contrast, penalty, sharpest
     )
 
 
+@kernel(inline=True)
+def bends(x: Pointer, y: Pointer, i: int) -> Lanes:
+    """How far the points from i on lie below the line through their two neighbours."""
+    left, right = load(x, i) - load(x, i - 1), load(x, i + 1) - load(x, i)
+    chord = (load(y, i - 1) * right + load(y, i + 1) * left) / (left + right)
+    return if_less(0, left + right, chord - load(y, i), 0)
+
+
 @kernel()
-def _greatest(y: np.ndarray) -> float:
-    # Positive floats are ordered as their bits are, and a maximum of integers vectorises.
-    bits, top = y.view(np.int64), 0
-    for i in range(len(y)):
-        top = max(top, bits[i] if y[i] > 0 else 0)
-    return np.int64(top).view(np.float64)
+def roughness(curve: Curve, y: Pointer) -> float:
+    """The variance of the white noise that would bend `y` as much as it is bent at most points.
+
+    A geometric mean, unlike a plain one, is hardly raised by a few sharp peaks.
+    """
+    logs, least_bend = spread(0), 1e-3 * curve.contrast
+    for i in range(1, curve.count - 1, WIDTH):
+        bend = absolute(bends(curve.points.x, y, i)) + least_bend
+        logs += first_lanes(curve.count - 1 - i, log(bend))
+    if curve.count < 3:
+        return 0.0
+    return (math.exp(total(logs) / (curve.count - 2)) / TYPICAL_BEND) ** 2
 
 
 @kernel()
@@ -131,8 +153,20 @@ def _read_any(x: np.ndarray, y: np.ndarray, c: float, top: float, points: Points
 
 @kernel()
 def _index(points: Points, count: int, size: int) -> None:
+    for whole in range(size + 1):
+        points.first_at[whole] = whole
+    if count == size and _is_even(points.x, count):
+        return
     at = 0
     for whole in range(size + 1):
         while at < count and points.x[at] < whole:
             at += 1
         points.first_at[whole] = at
+
+
+@kernel(inline=True)
+def _is_even(x: Pointer, count: int) -> bool:
+    off = spread(0)
+    for i in range(0, count, WIDTH):
+        off += first_lanes(count - i, absolute(load(x, i) - lane_numbers() - i))
+    return total(off) == 0

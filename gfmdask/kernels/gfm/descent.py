@@ -23,19 +23,21 @@ from gfmdask.kernels.gfm.lanes import (
 )
 from gfmdask.kernels.gfm.memory import Arena, floats
 from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture
-from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate, moments
+from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
+from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate
 from gfmdask.kernels.gfm.parabolas import complete, factorise, project
 from gfmdask.kernels.jit import kernel
-
 
 MEMORY = 4
 SQUARED = 0.7
 """Where the blocks' weights lie between ρ, which is safe but slow, and Gauss-Newton's ρ²."""
 RIDGE = 0.01
-MAX_WIDENING = 0.5
+MAX_WIDENING = 0.7
 """The share of its precision that a component may lose in a step: tails grow exponentially."""
-REFRESH = 1
-MAXSTEP = 2
+MAX_STEP = 2.0
+"""Of a component's log, within a width of its anchor."""
+NEGLIGIBLE = 1e-9
+"""A gain per point that float32 cannot tell from none."""
 
 
 class Descent(NamedTuple):
@@ -76,20 +78,19 @@ def descend(
     work: Descent,
     iterations: int,
     tolerance: float,
-    negligible: float,
-) -> tuple[float, bool]:
-    """Lower the objective, and say where it ended and whether it had stopped falling.
+) -> tuple[float, float, bool]:
+    """Lower the objective. Returns its first and last values, and whether it converged.
 
-    It has when steps gain less than `tolerance` of it, plus `negligible`.
+    It has when two steps running gain less than `tolerance` of it, on average.
     """
-    size = 3 * mixture.stride
-    objective = evaluate(curve, mixture, ROUGH, state)
+    size, ones = 3 * mixture.stride, curve.points.ones
+    negligible = NEGLIGIBLE * curve.count * curve.contrast**2
+    first = objective = evaluate(curve, mixture, ROUGH, state)
     _find_downhill(curve, mixture, state, work.downhill)
     remembered, last_gain = 0, objective
-    for iteration in range(iterations):
-        if iteration % REFRESH == 0:
-            moments(curve, mixture, state, None, SQUARED, 5, work.blocks)
-        _find_direction(mixture, work, remembered)
+    for _ in range(iterations):
+        normal_moments(curve, mixture, state, SQUARED, state.coverage, ones, work.blocks)
+        _find_direction(curve, mixture, work, remembered)
         assign(mixture, work.before)
         gain = objective - _step(curve, mixture, state, work, objective)
         objective -= gain
@@ -97,7 +98,7 @@ def descend(
             remembered = 0
             continue
         if gain == 0 or gain + last_gain <= 2 * (tolerance * objective + negligible):
-            return objective, True
+            return first, objective, True
         last_gain = gain
         slot = remembered % MEMORY
         step, change = advanced(work.steps, slot * size), advanced(work.changes, slot * size)
@@ -108,7 +109,7 @@ def descend(
         curvature = dot(step, change, size)
         work.curvatures[slot] = 1 / curvature if curvature > 0.01 * gain else 0
         remembered += 1
-    return objective, False
+    return first, objective, False
 
 
 @kernel()
@@ -116,7 +117,7 @@ def _find_downhill(curve: Curve, mixture: Mixture, state: Evaluation, out: Point
     """Minus the gradient."""
     for k in range(0, 3 * mixture.stride, WIDTH):
         store(out, k, 0)
-    moments(curve, mixture, state, state.error, 0.0, 3, out)
+    relevant_moments(curve, mixture, state, state.error, out)
     for k in range(0, mixture.count[0], WIDTH):
         at = 2 * mixture.stride + k
         penalty = if_less(lane_numbers(), mixture.count[0] - k, curve.penalty, 0)
@@ -124,7 +125,7 @@ def _find_downhill(curve: Curve, mixture: Mixture, state: Evaluation, out: Point
 
 
 @kernel(inline=True)
-def _find_direction(mixture: Mixture, work: Descent, remembered: int) -> None:
+def _find_direction(curve: Curve, mixture: Mixture, work: Descent, remembered: int) -> None:
     """The two loops of L-BFGS."""
     size, direction, oldest = 3 * mixture.stride, work.direction, max(0, remembered - MEMORY)
     copy(work.downhill, direction, size)
@@ -133,7 +134,7 @@ def _find_direction(mixture: Mixture, work: Descent, remembered: int) -> None:
         share = work.curvatures[slot] * dot(advanced(work.steps, slot * size), direction, size)
         add_scaled(direction, -share, advanced(work.changes, slot * size), direction, size)
         work.shares[slot] = share
-    solve_blocks(mixture, work.blocks, RIDGE, direction)
+    _solve_blocks(mixture, work.blocks, RIDGE * curve.contrast**2, direction)
     for past in range(oldest, remembered):
         slot = past % MEMORY
         share = work.curvatures[slot] * dot(advanced(work.changes, slot * size), direction, size)
@@ -142,16 +143,15 @@ def _find_direction(mixture: Mixture, work: Descent, remembered: int) -> None:
 
 
 @kernel()
-def solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Pointer) -> None:
+def _solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Pointer) -> None:
     """Divide `vector` by the normal matrices of the moments in `blocks`."""
     row = mixture.stride
     for k in range(0, mixture.count[0], WIDTH):
-        m0, m1, m2 = load(blocks, k), load(blocks, row + k), load(blocks, 2 * row + k)
-        m3, m4 = load(blocks, 3 * row + k), load(blocks, 4 * row + k)
+        m0, m1, m2, m3, m4 = five_rows(blocks, row, k)
         factors = factorise(m0, m1, m2, m3, m4, spread(ridge))
         r2 = 0.0 - load(vector, 2 * row + k)
         z0, z1, z2 = project(factors, load(vector, k), load(vector, row + k), r2)
-        c = minimum(z2 * factors[2], MAX_WIDENING * load(mixture.precision, k))
+        c = minimum(z2 * factors[2], 0.5 * load(mixture.precision, k))
         a, b = complete(factors, z0, z1, c)
         store(vector, k, a)
         store(vector, row + k, b)
@@ -168,8 +168,8 @@ def _step(
         a, b = load(work.direction, k), load(work.direction, row + k)
         c, precision = load(work.direction, 2 * row + k), load(mixture.precision, k)
         size = sqrt(a * a + b * b / maximum(precision, 1e-6))
-        scale = minimum(MAXSTEP / size, 1)
-        scale = minimum(scale, if_less(c, 0, -P2 * precision / c, 1))
+        scale = minimum(MAX_STEP / size, 1)
+        scale = minimum(scale, if_less(c, 0, -MAX_WIDENING * precision / c, 1))
         store(work.direction, k, a * scale)
         store(work.direction, row + k, b * scale)
         store(work.direction, 2 * row + k, c * scale)
@@ -183,6 +183,3 @@ def _step(
     assign(work.before, mixture)
     evaluate(curve, mixture, ROUGH, state)
     return objective
-
-
-P2 = 0.7

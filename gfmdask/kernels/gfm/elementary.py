@@ -7,6 +7,8 @@ from gfmdask.kernels.gfm.lanes import (
     Lanes,
     Pointer,
     as_exponent,
+    if_less,
+    lane_numbers,
     load,
     maximum,
     minimum,
@@ -42,6 +44,17 @@ def log(a: Lanes) -> Lanes:
     t = (mantissa - 1.0) / (mantissa + 1.0)
     u = t * t
     return exponent * LOG_2 + t * (2.0 + u * (2 / 3 + u * (2 / 5 + u * (2 / 7))))
+
+
+@kernel(inline=True)
+def absolute(a: Lanes) -> Lanes:
+    return maximum(a, 0.0 - a)
+
+
+@kernel(inline=True)
+def first_lanes(count: int, a: Lanes) -> Lanes:
+    """`a`, with 0 in the lanes from `count` on, which may hold another frame's leavings."""
+    return if_less(lane_numbers(), count, a, 0)
 
 
 @kernel(inline=True)

@@ -5,102 +5,122 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.kernels.gfm.curve import Curve, Points, max_precision, new_points, read_curve
-from gfmdask.kernels.gfm.descent import Descent, descend, new_descent
+from gfmdask.kernels.gfm.curve import Curve, Points, new_points, read_curve
+from gfmdask.kernels.gfm.descent import new_descent
+from gfmdask.kernels.gfm.elementary import dot, padded
+from gfmdask.kernels.gfm.exact import exact_squares
 from gfmdask.kernels.gfm.lanes import WIDTH, pointer
-from gfmdask.kernels.gfm.memory import Arena
+from gfmdask.kernels.gfm.memory import Arena, floats
 from gfmdask.kernels.gfm.mixture import Mixture, center, log_value, new_mixture
-from gfmdask.kernels.gfm.objective import EXACT, Evaluation, evaluate, new_evaluation, penalty
-from gfmdask.kernels.gfm.peaks import Pieces, new_pieces, peak_start
+from gfmdask.kernels.gfm.objective import EXACT, evaluate, new_evaluation
+from gfmdask.kernels.gfm.options import FAST, Options
+from gfmdask.kernels.gfm.peaks import new_pieces
+from gfmdask.kernels.gfm.search import Search
+from gfmdask.kernels.gfm.solve import DB, solve
 from gfmdask.kernels.jit import kernel
-
-DB = 10 / math.log(10)
-
-
-class Options(NamedTuple):
-    components: int
-    c: float
-    penalty: float
-    iterations: int
-    tolerance: float
-    price: float
 
 
 class Fits(NamedTuple):
-    """A row per frame. Centres and precisions are in units of the grid's mean spacing."""
-
-    weight: np.ndarray
-    center: np.ndarray
-    precision: np.ndarray
+    mixtures: np.ndarray
+    """(frame, 3, K): weights, centres and precisions, in order of centre, then NaN."""
     n_components: np.ndarray
     error_db: np.ndarray
     converged: np.ndarray
 
 
-class Workspace(NamedTuple):
-    points: Points
-    mixture: Mixture
-    state: Evaluation
-    pieces: Pieces
-    descent: Descent
+def fit_frames(x: np.ndarray, y: np.ndarray, start: np.ndarray | None, options: Options) -> Fits:
+    """Fit each row of `y` over `x`, which rises from 0 to len(x) - 1.
 
-
-def fit_frames(x: np.ndarray, y: np.ndarray, options: Options) -> Fits:
-    """Fit each row of `y` over `x`, which rises from 0 to len(x) - 1."""
-    frames = len(y)
-    weight, centers, precision = np.full((3, frames, options.components), np.nan)
-    counts, errors = np.full(frames, -1, np.int16), np.full(frames, np.nan, np.float32)
-    fits = Fits(weight, centers, precision, counts, errors, np.zeros(frames, bool))
-    tops = np.fmax.reduce(y, axis=1)
-    counts[tops == 0], errors[tops == 0], fits.converged[tops == 0] = 0, 0, True
-    _fit_rows(x, np.ascontiguousarray(y, np.float64), np.flatnonzero(tops > 0), options, fits)
+    `start` is laid out as `Fits.mixtures` is. A row of NaN has -1 components; one of zeros has
+    none, and no error.
+    """
+    tops = np.fmax.reduce(y, axis=1).astype(np.float64)
+    silent, rows = tops == 0, np.flatnonzero(tops > 0)
+    fits = Fits(
+        np.full((len(y), 3, options.components), np.nan),
+        np.where(silent, 0, -1).astype(np.int16),
+        np.where(silent, 0, np.nan).astype(np.float32),
+        silent,
+    )
+    if len(rows):
+        y = np.require(y, np.float64, "CW")
+        starts = np.empty((len(y), 3, 0)) if start is None else start
+        _fit_rows(x, y, tops, starts, rows, options, _new_block(len(x), options.components), fits)
+    if start is not None and options.solver == FAST and not options.target_db:
+        for row in rows[(start[rows, 0] > 0).any(axis=1)]:
+            _keep_start_if_better(x, y[row], start[row], options, fits, row)
     return fits
 
 
+def _keep_start_if_better(
+    x: np.ndarray, y: np.ndarray, start: np.ndarray, options: Options, fits: Fits, row: int
+) -> None:
+    """The caller's start may be closer to a minimum than float32 can come."""
+    fit, offset = fits.mixtures[row], options.offset
+    before, after = exact_squares(x, y, start, offset), exact_squares(x, y, fit, offset)
+    saving = (before - after) / 2 + options.penalty * (np.nansum(start[2]) - np.nansum(fit[2]))
+    if options.iterations == 0 or saving < 0:
+        fits.mixtures[row], fits.n_components[row] = start, np.sum(start[0] > 0)
+        fits.error_db[row] = DB * math.sqrt(before / np.sum(y + offset > 0))
+
+
+def _new_block(size: int, capacity: int) -> np.ndarray:
+    """Working memory that starts on a cache line."""
+    used = np.zeros(1, np.int64)
+    _measure(np.empty(1, np.float32), used, size, capacity)
+    block = np.zeros(used[0] + WIDTH, np.float32)
+    return block[-block.ctypes.data // block.itemsize % WIDTH :]
+
+
 @kernel()
-def _lay_out(arena: Arena, size: int, capacity: int) -> Workspace:
-    return Workspace(
-        new_points(arena, size),
+def _measure(nothing: np.ndarray, used: np.ndarray, size: int, capacity: int) -> None:
+    _lay_out(Arena(pointer(nothing), pointer(used)), size, capacity)
+
+
+@kernel()
+def _lay_out(arena: Arena, size: int, capacity: int) -> tuple[Points, Search]:
+    return new_points(arena, size), Search(
+        new_mixture(arena, capacity),
         new_mixture(arena, capacity),
         new_evaluation(arena, size, capacity),
-        new_pieces(arena, size),
         new_descent(arena, capacity),
+        new_pieces(arena, size),
+        floats(arena, 10 * padded(capacity)),
+        floats(arena, 3),
     )
 
 
 @kernel()
 def _fit_rows(
-    x: np.ndarray, y: np.ndarray, rows: np.ndarray, options: Options, fits: Fits
-) -> float:
-    used = np.zeros(1, np.int64)
-    _lay_out(Arena(pointer(np.zeros(1, np.float32)), pointer(used)), len(x), options.components)
-    block = np.zeros(used[0] + WIDTH, np.float32)
-    used[0] = (-np.int64(block.ctypes.data) >> 2) & (WIDTH - 1)
-    work = _lay_out(Arena(pointer(block), pointer(used)), len(x), options.components)
-    sharpest, mixture = max_precision(x), work.mixture
+    x: np.ndarray,
+    y: np.ndarray,
+    tops: np.ndarray,
+    starts: np.ndarray,
+    rows: np.ndarray,
+    options: Options,
+    block: np.ndarray,
+    fits: Fits,
+) -> None:
+    arena = Arena(pointer(block), pointer(block[-2:].view(np.int64)))
+    points, work = _lay_out(arena, len(x), options.components)
     for row in rows:
-        curve = read_curve(x, y[row], options.c, options.penalty, sharpest, work.points)
-        peak_start(curve, options.components, options.price, work.pieces, mixture)
-        _, fits.converged[row] = descend(
-            curve, mixture, work.state, work.descent, options.iterations, options.tolerance, 1e-6
-        )
-        if options.c > 0:
-            curve = read_curve(x, y[row], 0.0, options.penalty, sharpest, work.points)
-        squares = 2 * (evaluate(curve, mixture, EXACT, work.state) - penalty(curve, mixture))
-        fits.error_db[row] = DB * math.sqrt(max(squares, 0) / curve.count)
-        _write(curve, mixture, fits, row)
-    return block[0] + used[0]
+        curve = read_curve(x, y[row], tops[row], options.offset, options.penalty, points)
+        fits.converged[row] = solve(curve, starts[row], options, work)
+        _write(curve, work.best, fits.mixtures[row])
+        fits.n_components[row] = work.best.count[0]
+        evaluate(curve, work.best, EXACT, work.state)
+        squares = dot(work.state.error, work.state.error, curve.count)
+        fits.error_db[row] = DB * math.sqrt(squares / curve.count)
 
 
 @kernel()
-def _write(curve: Curve, mixture: Mixture, fits: Fits, row: int) -> None:
-    weight, centers, precision = fits.weight[row], fits.center[row], fits.precision[row]
+def _write(curve: Curve, mixture: Mixture, out: np.ndarray) -> None:
+    """Weights, centres and precisions, by an insertion sort: they are nearly in order."""
     for k in range(mixture.count[0]):
         middle, slot = center(mixture, k), k
-        while slot > 0 and centers[slot - 1] > middle:
-            weight[slot], centers[slot] = weight[slot - 1], centers[slot - 1]
-            precision[slot] = precision[slot - 1]
+        while slot > 0 and out[1, slot - 1] > middle:
+            for row in range(3):
+                out[row, slot] = out[row, slot - 1]
             slot -= 1
-        weight[slot] = curve.unit * math.exp(log_value(mixture, k, middle))
-        centers[slot], precision[slot] = middle, mixture.precision[k]
-    fits.n_components[row] = mixture.count[0]
+        out[0, slot] = curve.unit * math.exp(log_value(mixture, k, middle))
+        out[1, slot], out[2, slot] = middle, mixture.precision[k]

@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
+TILE = WIDTH * WIDTH
 
 Lanes = Any
 Pointer = Any

@@ -6,14 +6,14 @@ quadratic in them, and a component can pass smoothly from a peak to a slope to a
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gfmdask.kernels.gfm.curve import Curve
-from gfmdask.kernels.gfm.elementary import copy, padded
+from gfmdask.kernels.gfm.elementary import copy, first_lanes, padded
 from gfmdask.kernels.gfm.lanes import (
     WIDTH,
     Pointer,
     advanced,
-    if_less,
-    lane_numbers,
     load,
     maximum,
     minimum,
@@ -75,7 +75,7 @@ def remove(mixture: Mixture, k: int) -> None:
 
 @kernel(inline=True)
 def log_value(mixture: Mixture, k: int, x: float) -> float:
-    d = float(x) - mixture.anchor[k]
+    d = np.float64(x) - mixture.anchor[k]
     return mixture.height[k] + d * (mixture.slope[k] - d * mixture.precision[k])
 
 
@@ -85,26 +85,34 @@ def center(mixture: Mixture, k: int) -> float:
     return mixture.anchor[k] + mixture.slope[k] / (2 * precision)
 
 
+@kernel(inline=True)
+def summit(mixture: Mixture, k: int, span: float) -> float:
+    """Where, on the grid, component k is highest."""
+    return min(max(center(mixture, k), 0.0), span)
+
+
 @kernel()
-def move_anchor(mixture: Mixture, k: int, anchor: float) -> None:
-    """The same component, written about another point."""
-    height, before = log_value(mixture, k, anchor), mixture.anchor[k]
-    mixture.slope[k] -= 2 * mixture.precision[k] * (anchor - before)
-    mixture.height[k], mixture.anchor[k] = height, anchor
+def anchor_at_summits(mixture: Mixture, span: float) -> None:
+    """The same components, each written about its summit."""
+    for k in range(mixture.count[0]):
+        anchor = np.float32(summit(mixture, k, span))
+        mixture.height[k] = log_value(mixture, k, anchor)
+        mixture.slope[k] -= 2 * mixture.precision[k] * (anchor - mixture.anchor[k])
+        mixture.anchor[k] = anchor
 
 
 @kernel()
 def constrain(mixture: Mixture, curve: Curve) -> None:
     """Make every component a Gaussian of bounded weight and width, and zero the unused slots."""
     for k in range(0, mixture.stride, WIDTH):
-        unused = lane_numbers() + (k + 1 - mixture.count[0])
+        used = mixture.count[0] - k
         height = minimum(load(mixture.height, k), HEADROOM - 1)
         room = 4.0 * (HEADROOM - height)
         steepest = sqrt(room * curve.max_precision)
         slope = maximum(minimum(load(mixture.slope, k), steepest), 0.0 - steepest)
         precision = maximum(load(mixture.precision, k), slope * slope / room)
         precision = minimum(precision, curve.max_precision)
-        store(mixture.height, k, if_less(0, unused, 0, height))
-        store(mixture.slope, k, if_less(0, unused, 0, slope))
-        store(mixture.precision, k, if_less(0, unused, 0, precision))
-        store(mixture.anchor, k, if_less(0, unused, 0, load(mixture.anchor, k)))
+        store(mixture.height, k, first_lanes(used, height))
+        store(mixture.slope, k, first_lanes(used, slope))
+        store(mixture.precision, k, first_lanes(used, precision))
+        store(mixture.anchor, k, first_lanes(used, load(mixture.anchor, k)))

@@ -8,13 +8,12 @@ import math
 from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
-from gfmdask.kernels.gfm.elementary import EXP_LIMIT, exp, log
+from gfmdask.kernels.gfm.elementary import EXP_LIMIT, exp, first_lanes, log
 from gfmdask.kernels.gfm.lanes import (
+    TILE,
     WIDTH,
     Lanes,
     Pointer,
-    if_less,
-    lane_numbers,
     least,
     load,
     maximum,
@@ -23,7 +22,6 @@ from gfmdask.kernels.gfm.lanes import (
     sqrt,
     store,
     total,
-    totals,
 )
 from gfmdask.kernels.gfm.memory import Arena, floats, integers
 from gfmdask.kernels.gfm.mixture import MIN_PRECISION, Mixture
@@ -34,7 +32,6 @@ ROUGH, EXACT = 6.0, 14.0
 MAX_SAG = 3.0
 """A fit whose log sags further than this below all the data may have been cut off too soon."""
 MAX_ERROR = EXP_LIMIT / 2
-TILE = WIDTH * WIDTH
 
 
 class Evaluation(NamedTuple):
@@ -44,6 +41,8 @@ class Evaluation(NamedTuple):
     """log(y + c) - log(f + c) at each point."""
     inverse: Pointer
     """1 / (f + c) at each point, on the scale of `values`."""
+    coverage: Pointer
+    """f / (f + c), the sum of all relevances."""
     values: Pointer
     """The components, one after another, each over its points from `first` up to `last`."""
     first: Pointer
@@ -57,17 +56,18 @@ def new_evaluation(arena: Arena, size: int, capacity: int) -> Evaluation:
     return Evaluation(
         floats(arena, size),
         floats(arena, size),
+        floats(arena, size),
         floats(arena, (size + WIDTH) * capacity),
         integers(arena, capacity),
         integers(arena, capacity),
         floats(arena, size),
-        floats(arena, 9 * TILE),
+        floats(arena, 5 * TILE),
     )
 
 
 @kernel()
 def evaluate(curve: Curve, mixture: Mixture, depth: float, out: Evaluation) -> float:
-    """The objective."""
+    """The objective, with each component cut off `depth` below the data."""
     reference, lowest = curve.points.level, curve.lowest
     depth -= math.log(curve.contrast) if curve.contrast < 1 else 0.0
     for attempt in range(2):
@@ -112,9 +112,11 @@ def _find_extents(curve: Curve, mixture: Mixture, cutoff: float, out: Evaluation
 
 @kernel(inline=True)
 def _add_components(curve: Curve, mixture: Mixture, reference: Pointer, out: Evaluation) -> None:
-    """Fill `values`, and leave f + c in `inverse`."""
+    """Fill `values`, and leave f + c in `inverse` and c in `coverage`."""
     for i in range(0, curve.count, WIDTH):
-        store(out.inverse, i, exp(curve.offset - load(reference, i)))
+        offset = exp(curve.offset - load(reference, i))
+        store(out.inverse, i, offset)
+        store(out.coverage, i, offset)
     at = 0
     for k in range(mixture.count[0]):
         i, last = out.first[k] + 0, out.last[k]
@@ -132,9 +134,11 @@ def _compare(curve: Curve, reference: Pointer, out: Evaluation) -> tuple[float, 
     squares, worst, lowest = spread(0), spread(0), spread(0)
     for i in range(0, curve.count, WIDTH):
         fit, level = load(out.inverse, i), load(curve.points.level, i)
-        error = if_less(lane_numbers(), curve.count - i, level - load(reference, i) - log(fit), 0)
+        error = first_lanes(curve.count - i, level - load(reference, i) - log(fit))
+        inverse = first_lanes(curve.count - i, 1.0 / fit)
         store(out.error, i, error)
-        store(out.inverse, i, if_less(lane_numbers(), curve.count - i, 1.0 / fit, 0))
+        store(out.inverse, i, inverse)
+        store(out.coverage, i, maximum(1.0 - load(out.coverage, i) * inverse, 0))
         squares += error * error
         worst = maximum(worst, error * error)
         lowest = minimum(lowest, level - error)
@@ -153,42 +157,3 @@ def _find_envelope(curve: Curve, mixture: Mixture, envelope: Pointer) -> float:
         store(envelope, i, highest)
         lowest = minimum(lowest, highest)
     return least(lowest)
-
-
-@kernel(inline=True)
-def moments(
-    curve: Curve,
-    mixture: Mixture,
-    state: Evaluation,
-    factor: Pointer,
-    squared: float,
-    orders: int,
-    out: Pointer,
-) -> None:
-    """Row m of `out`, for m below `orders` (5 at most), is each component's Σ w factor dᵐ.
-
-    The weight w runs from ρ to ρ² as `squared` runs from 0 to 1. `factor` may be None.
-    """
-    at = 0
-    for group in range(0, mixture.count[0], WIDTH):
-        used = min(WIDTH, mixture.count[0] - group)
-        for lane in range(used):
-            m0 = m1 = m2 = m3 = m4 = spread(0)
-            i, last = state.first[group + lane] + 0, state.last[group + lane]
-            while i < last:
-                w = load(state.values, at) * load(state.inverse, i)
-                if squared > 0:
-                    w *= squared * w + (1 - squared)
-                if factor is not None:
-                    w *= load(factor, i)
-                d = load(curve.points.x, i) - mixture.anchor[group + lane]
-                wd, dd = w * d, d * d
-                m0, m1, m2, m3, m4 = m0 + w, m1 + wd, m2 + w * dd, m3 + wd * dd, m4 + w * dd * dd
-                at += WIDTH
-                i += WIDTH
-            sums = m0, m1, m2, m3, m4
-            for m in range(orders):
-                store(state.scratch, m * TILE + lane * WIDTH, sums[m])
-        for m in range(orders):
-            row = if_less(lane_numbers(), used, totals(state.scratch, m * TILE), 0)
-            store(out, m * mixture.stride + group, row)

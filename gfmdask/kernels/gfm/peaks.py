@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.kernels.gfm.curve import Curve
+from gfmdask.kernels.gfm.curve import Curve, bends
+from gfmdask.kernels.gfm.elementary import absolute, first_lanes
 from gfmdask.kernels.gfm.lanes import (
+    TILE,
     WIDTH,
     Pointer,
     if_less,
@@ -23,17 +25,17 @@ from gfmdask.kernels.gfm.lanes import (
 )
 from gfmdask.kernels.gfm.memory import Arena, floats, integers
 from gfmdask.kernels.gfm.mixture import Mixture, constrain
-from gfmdask.kernels.gfm.objective import TILE
 from gfmdask.kernels.gfm.parabolas import complete, factorise, project
 from gfmdask.kernels.jit import kernel
 
-MIN_DROP = 0.5
-"""The least that a parabola falls from the middle of its piece to the ends, so that it does
-not bury other pieces."""
-BEND = 0.5
+MIN_BEND = 0.5
+"""A shoulder must bend the log curve this much to be cut at. Every dip is cut at."""
+DIP = 1000.0
 EDGE = 0.5
-SHARE = 1
-SLOPE = 0.25
+"""The weight of a point that two pieces share."""
+MIN_DROP, DROP_PER_TILT = 0.5, 0.25
+"""The least that a parabola bends between the middle of its piece and the ends, and how that
+grows with its slope, so that it does not bury other pieces."""
 
 
 class Pieces(NamedTuple):
@@ -73,7 +75,7 @@ def peak_start(curve: Curve, most: int, price: float, pieces: Pieces, out: Mixtu
             apart = load(pieces.misfit, j) + load(pieces.misfit, j + 1)
             store(pieces.cost, j, maximum(load(pieces.joined, j) - apart, 0))
         store(pieces.cost, count - 1, 1e30)
-        limit = _quantile(pieces.cost, count - 1, (count - most) * SHARE) if count > most else 0.0
+        limit = _quantile(pieces.cost, count - 1, (count - most)) if count > most else 0.0
         before, count = count, _join(pieces, count, max(limit, price), price, most)
         if count == before or (count == most and limit > price):
             break
@@ -90,16 +92,14 @@ def _cut(curve: Curve, pieces: Pieces) -> int:
     """Cut wherever the curve bends upwards more than at the points on either side."""
     x, y, bend = curve.points.x, curve.points.outline, pieces.cost
     for i in range(1, curve.count - 1, WIDTH):
-        left, right = load(x, i) - load(x, i - 1), load(x, i + 1) - load(x, i)
-        chord = (load(y, i - 1) * right + load(y, i + 1) * left) / (left + right)
-        dip = if_less(load(y, i), minimum(load(y, i - 1), load(y, i + 1)), 1000.0, 0.0)
-        store(bend, i, chord - load(y, i) + dip)
+        dip = if_less(load(y, i), minimum(load(y, i - 1), load(y, i + 1)), DIP, 0)
+        store(bend, i, bends(x, y, i) + dip)
     bend[0] = bend[curve.count - 1] = 0
     count = 1
     pieces.edges[0] = 0
     for i in range(1, curve.count - 1):
         pieces.edges[count] = i
-        count += (bend[i] > bend[i - 1]) & (bend[i] >= bend[i + 1]) & (bend[i] > BEND)
+        count += (bend[i] > bend[i - 1]) & (bend[i] >= bend[i + 1]) & (bend[i] > MIN_BEND)
     pieces.edges[count] = curve.count - 1
     return count
 
@@ -118,12 +118,13 @@ def _fit_pieces(
     factors = factorise(m0, m1, m2, totals(sums, 3 * TILE), totals(sums, 4 * TILE), spread(1e-6))
     r0, r1, r2 = totals(sums, 5 * TILE), totals(sums, 6 * TILE), totals(sums, 7 * TILE)
     z0, z1, z2 = project(factors, r0, r1, r2)
+    penalty = curve.penalty / curve.contrast**2
     tilt = z1 * factors[1]
-    least_drop = MIN_DROP + SLOPE * maximum(tilt, 0.0 - tilt)
-    c = minimum(z2 * factors[2], 0.0 - least_drop / (half * half))
+    least_drop = MIN_DROP + DROP_PER_TILT * absolute(tilt)
+    c = minimum((z2 + penalty) * factors[2], 0.0 - least_drop / (half * half))
     a, b = complete(factors, z0, z1, c)
     explained = z0 * z0 * factors[0] + z1 * tilt + c * (2.0 * z2 - c / factors[2])
-    store(misfit, group, 0.5 * (totals(sums, 8 * TILE) - explained))
+    store(misfit, group, 0.5 * (totals(sums, 8 * TILE) - explained) - penalty * c)
     store(out, 0, base + a)
     store(out, WIDTH, b)
     store(out, 2 * WIDTH, 0.0 - c)
@@ -161,7 +162,7 @@ def _quantile(cost: Pointer, count: int, wanted: float) -> float:
     for _ in range(9):
         middle, below = np.sqrt(low * high), spread(0)
         for j in range(0, count, WIDTH):
-            below += if_less(load(cost, j), middle, 1, 0)
+            below += first_lanes(count - j, if_less(load(cost, j), middle, 1, 0))
         enough = total(below) >= wanted
         low, high = (low if enough else middle), (middle if enough else high)
     return high

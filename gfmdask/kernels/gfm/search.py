@@ -1,0 +1,194 @@
+"""Which components a frame gets: moves are tried, refitted, and kept if they pay.
+
+Without a target, a move pays if it lowers the objective plus a price for each component. With
+one, fewer components always pay once the target is met, and a lower error does until then.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gfmdask.kernels.gfm.curve import Curve, roughness
+from gfmdask.kernels.gfm.descent import Descent, descend
+from gfmdask.kernels.gfm.lanes import Pointer, advanced
+from gfmdask.kernels.gfm.mixture import Mixture, anchor_at_summits, assign, constrain, remove
+from gfmdask.kernels.gfm.moments import normal_moments
+from gfmdask.kernels.gfm.moves import (
+    add_peak,
+    count_flats,
+    lay_floor,
+    merge_flats,
+    split,
+    worst_run,
+)
+from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate, penalty
+from gfmdask.kernels.gfm.peaks import Pieces, peak_start
+from gfmdask.kernels.jit import kernel
+
+PATIENCE = 10
+"""Pruning ends when so many components in a row have proved needed."""
+
+
+class Rules(NamedTuple):
+    most: int
+    price: float
+    goal: float
+    """The target, as ½ Σ error². 0 for none."""
+    iterations: int
+    tolerance: float
+
+
+class Search(NamedTuple):
+    best: Mixture
+    trial: Mixture
+    state: Evaluation
+    descent: Descent
+    pieces: Pieces
+    sums: Pointer
+    standing: Pointer
+    """Three numbers, indexed by the names below."""
+
+
+OBJECTIVE, CEILING, CONVERGED = range(3)
+"""The best mixture's objective, the most that a move may raise it to, and whether it settled."""
+
+
+@kernel()
+def begin(curve: Curve, work: Search, rules: Rules) -> None:
+    """Refit the start, which is in `best`."""
+    first, last, converged = descend(
+        curve, work.best, work.state, work.descent, rules.iterations, rules.tolerance
+    )
+    # The margin is for the cut-off, which makes every objective here a little uncertain.
+    work.standing[CEILING] = 0.99 * first if rules.iterations else math.inf
+    work.standing[OBJECTIVE], work.standing[CONVERGED] = last, converged
+
+
+@kernel()
+def _judge(curve: Curve, work: Search, rules: Rules, allowance: float) -> bool:
+    """Refit `trial`, and make it the best if it pays, or falls short by less than `allowance`."""
+    best, trial = work.best, work.trial
+    anchor_at_summits(trial, curve.span)
+    constrain(trial, curve)
+    _, after, converged = descend(
+        curve, trial, work.state, work.descent, rules.iterations, rules.tolerance
+    )
+    before, saved = work.standing[OBJECTIVE], best.count[0] - trial.count[0]
+    if rules.goal > 0 and after - penalty(curve, trial) <= rules.goal:
+        pays = saved > 0 or not reached(curve, work, rules) or (saved == 0 and after < before)
+    elif rules.goal > 0:
+        pays = not reached(curve, work, rules) and after < before + saved * rules.price
+    else:
+        within = after <= max(before, work.standing[CEILING])
+        pays = within and after < before + saved * rules.price + allowance
+    if pays:
+        assign(trial, best)
+        work.standing[OBJECTIVE] = after
+        if rules.iterations > 0:
+            work.standing[CONVERGED] = converged
+    return pays
+
+
+@kernel(inline=True)
+def reached(curve: Curve, work: Search, rules: Rules) -> bool:
+    return rules.goal > 0 and work.standing[OBJECTIVE] - penalty(curve, work.best) <= rules.goal
+
+
+@kernel()
+def approach_goal(curve: Curve, work: Search, rules: Rules) -> None:
+    """Double the number of peaks until the target is met, then bisect back."""
+    too_few, enough = 1, rules.most + 1
+    while enough - too_few > 1 and not (reached(curve, work, rules) and work.best.count[0] == 1):
+        count = min(2 * too_few, rules.most) if enough > rules.most else (too_few + enough) // 2
+        peak_start(curve, count, 0.0, work.pieces, work.trial)
+        if _judge(curve, work, rules, 0.0) and reached(curve, work, rules):
+            enough = work.best.count[0]
+        else:
+            too_few = count
+
+
+@kernel()
+def try_floor(curve: Curve, work: Search, rules: Rules) -> None:
+    height = math.inf
+    for i in range(curve.count):
+        height = min(height, curve.points.outline[i])
+    height += 2 * math.sqrt(roughness(curve, curve.points.level))
+    assign(work.best, work.trial)
+    if lay_floor(curve, work.trial, height, rules.most):
+        _judge(curve, work, rules, 0.0)
+
+
+@kernel()
+def grow(curve: Curve, work: Search, rules: Rules) -> None:
+    """Add components one at a time, while the error has a feature that noise would not give."""
+    best, trial, state = work.best, work.trial, work.state
+    while best.count[0] < rules.most and not reached(curve, work, rules):
+        evaluate(curve, best, ROUGH, state)
+        under, over = worst_run(curve, state.error, 1.0), worst_run(curve, state.error, -1.0)
+        chance = significant(curve, roughness(curve, state.error))
+        if rules.goal == 0 and max(under[2], over[2]) < max(chance, rules.price / 4):
+            return
+        normal_moments(curve, best, state, 0.0, state.error, state.error, work.sums)
+        worst = 0
+        for k in range(best.count[0]):
+            worst = k if work.sums[k] > work.sums[worst] else worst
+        assign(best, trial)
+        add_peak(curve, trial, state.error)
+        if not _judge(curve, work, rules, 0.0):
+            assign(best, trial)
+            split(curve, trial, worst)
+            if not _judge(curve, work, rules, 0.0):
+                return
+
+
+@kernel(inline=True)
+def significant(curve: Curve, variance: float) -> float:
+    """A gain that one component more seldom gets from white noise of this variance."""
+    return 2 * math.log(curve.count + 1) * variance
+
+
+@kernel()
+def prune(curve: Curve, work: Search, rules: Rules, thorough: bool) -> None:
+    """Try to do without components, the least dominant first.
+
+    Unless `thorough`, only those are tried that add next to nothing anywhere.
+    """
+    best, failures, ranks = work.best, 0, work.sums
+    while best.count[0] > 1 and failures < min(PATIENCE, best.count[0]):
+        if failures == 0:
+            _rank(curve, work, rules.price, thorough)
+        k = 0
+        for other in range(best.count[0]):
+            k = other if ranks[other] < ranks[k] else k
+        if ranks[k] == math.inf:
+            return
+        ranks[k] = math.inf
+        assign(best, work.trial)
+        remove(work.trial, k)
+        failures = 0 if _judge(curve, work, rules, 0.0) else failures + 1
+
+
+@kernel(inline=True)
+def _rank(curve: Curve, work: Search, price: float, thorough: bool) -> None:
+    """Put each component's Σ ρ² / Σ ρ in `sums`, or infinity if it is not worth a try."""
+    best, state, ones = work.best, work.state, curve.points.ones
+    squares, plain = work.sums, advanced(work.sums, 5 * best.stride)
+    evaluate(curve, best, ROUGH, state)
+    normal_moments(curve, best, state, 1.0, ones, ones, squares)
+    if thorough:
+        normal_moments(curve, best, state, 0.0, state.coverage, ones, plain)
+    for k in range(best.count[0]):
+        if thorough:
+            squares[k] /= max(plain[k], np.float32(1e-30))
+        elif squares[k] / 2 > price + curve.penalty * best.precision[k]:
+            squares[k] = math.inf
+
+
+@kernel()
+def flatten(curve: Curve, work: Search, rules: Rules) -> None:
+    if count_flats(curve, work.best) > 0:
+        assign(work.best, work.trial)
+        merge_flats(curve, work.trial)
+        allowance = rules.price / 10 + 1e-4 * work.standing[OBJECTIVE]
+        _judge(curve, work, Rules(rules.most, rules.price, rules.goal, 0, 0.0), allowance)
