@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import unquote_to_bytes
 
 import fsspec
 
@@ -12,6 +14,7 @@ from gfmdask.errors import GfmdaskError, InputError
 Location = str | os.PathLike[str]
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+_STRAY_BYTE = re.compile(r"[\ud800-\udfff]")
 _CREDENTIALS = re.compile(
     r"""
       (?<=://) [^/:@\s]* : (?!\d+(/|$)) [^@\s]* @     # user:password@, but not host:port/
@@ -47,8 +50,10 @@ def absolute(location: Location) -> str:
     if scheme is None:
         return _absolute_path(text)
     protocol, rest = scheme[1].lower(), text[scheme.end() :]
-    if protocol in ("file", "local"):
-        return _absolute_path(rest)
+    if protocol == "file":  # fsspec's users write it plainly, and Path.as_uri escapes it.
+        return _absolute_path(
+            rest if os.path.lexists(rest) else os.fsdecode(unquote_to_bytes(rest))
+        )
     return f"{protocol}://{rest.rstrip('/')}"
 
 
@@ -105,6 +110,13 @@ def printable(path: str) -> str:
     >>> print(printable("caf\udce9.wav"))
     caf\xe9.wav
     """
-    if path.isascii():
-        return path
-    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return _STRAY_BYTE.sub(lambda stray: f"\\x{ord(stray[0]) & 0xFF:02x}", path)
+
+
+def storable(path: str) -> str:
+    r"""An absolute path as valid text that still leads to the file.
+
+    >>> storable("/café.wav"), storable("/caf\udce9.wav")
+    ('/café.wav', 'file:///caf%E9.wav')
+    """
+    return Path(path).as_uri() if _STRAY_BYTE.search(path) and not is_url(path) else printable(path)

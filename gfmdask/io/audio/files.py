@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 from gfmdask.errors import AudioError, InputError
-from gfmdask.io.urls import is_url, locate, remote_errors
+from gfmdask.io.urls import absolute, is_url, locate, remote_errors
 
 _REMOTE_BLOCK = 8 << 20
 _LASTING = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
@@ -64,6 +64,7 @@ class AudioFile:
 def open_file(path: str) -> Iterator[AudioFile]:
     """Raises AudioError where trying again cannot help, and OSError where it may."""
     try:
+        path = absolute(path) if path.startswith("file://") else path
         file, size = _open_remote(path) if is_url(path) else _open_local(path)
     except _LASTING as error:
         raise AudioError(f"the file cannot be read: {error.strerror or error}") from None

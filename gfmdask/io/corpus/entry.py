@@ -3,11 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from gfmdask.errors import InputError
+
+
+class NoAudioError(InputError):
+    """The corpus is missing, or holds no recordings."""
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
     path: str
-    """An absolute path or a URL. Pass it through `urls.printable` to store or show it."""
+    """An absolute path or a URL. A name that is not UTF-8 is given as a file:// URL."""
     channels: tuple[int, ...] | None = None
     """The file's channels to take, counted from 0; None takes them all."""
 

@@ -4,10 +4,9 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from gfmdask.errors import InputError
-from gfmdask.io.corpus.entry import Entry, Source
+from gfmdask.io.corpus.entry import Entry, NoAudioError, Source
 from gfmdask.io.corpus.files import walk
-from gfmdask.io.urls import printable
+from gfmdask.io.urls import printable, storable
 
 _SUFFIXES = """
     .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .m4a .m4b .m4v .mka .mkv
@@ -20,14 +19,14 @@ AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 def list_folder(root: str) -> list[Entry]:
     found = walk(root, AUDIO_SUFFIXES)
     if not found:
-        raise InputError(
+        raise NoAudioError(
             f"no audio in {printable(root)}. Looked there and in the folders below, hidden ones "
             f"aside, for a wav.scp and for files that end in {' '.join(sorted(AUDIO_SUFFIXES))}"
         )
     long_ids = [printable(name) for name in found]
     prefix = posixpath.join(root, "")
     return [
-        Entry(id_, (Source(prefix + name),), state.stamp, long_id, state.problem)
+        Entry(id_, (Source(storable(prefix + name)),), state.stamp, long_id, state.problem)
         for id_, long_id, (name, state) in zip(
             short_ids(long_ids), long_ids, found.items(), strict=True
         )

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Iterable
 
 from gfmdask.errors import InputError
-from gfmdask.io.corpus.entry import Entry, Source
+from gfmdask.io.corpus.entry import Entry, NoAudioError, Source
 from gfmdask.io.corpus.files import is_folder, states, suffix
 from gfmdask.io.corpus.folder import AUDIO_SUFFIXES, list_folder
 from gfmdask.io.corpus.kaldi import kaldi_rows
@@ -31,7 +31,7 @@ def list_corpus(corpus: Location | Iterable[Location]) -> list[Entry]:
         script = posixpath.join(path, "wav.scp")
         return list_folder(path) if _problem(script) else _list_manifest(script)
     if problem := _problem(path):
-        raise InputError(f"{printable(path)}: {problem}")
+        raise NoAudioError(f"{printable(path)}: {problem}")
     if suffix(path) in AUDIO_SUFFIXES:
         return list_corpus([path])
     return _list_manifest(path)
@@ -59,7 +59,7 @@ def _list_manifest(path: str) -> list[Entry]:
             rows = table_rows(text)
         return entries_of(rows, folders, home)
     except InputError as error:
-        raise InputError(f"{printable(path)}: {error}") from None
+        raise type(error)(f"{printable(path)}: {error}") from None
 
 
 def _parents(folder: str) -> list[str]:

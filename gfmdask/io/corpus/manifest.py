@@ -8,10 +8,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from gfmdask.errors import InputError
-from gfmdask.io.corpus.entry import Entry, Source
+from gfmdask.io.corpus.entry import Entry, NoAudioError, Source
 from gfmdask.io.corpus.files import State, states
 from gfmdask.io.corpus.folder import short_ids
-from gfmdask.io.urls import absolute, is_url, printable, without_credentials
+from gfmdask.io.urls import absolute, is_url, printable, storable, without_credentials
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -37,7 +37,7 @@ def entries_of(rows: Sequence[Row], folders: Sequence[str], home: str = "") -> l
     id is named by its path under `home` or, if some lie elsewhere, under their common folder.
     """
     if not rows:
-        raise InputError("no recordings are listed")
+        raise NoAudioError("no recordings are listed")
     base = _choose_base(rows, folders)
     rows = _distinct(_resolved(row, base) for row in rows)
     found = states(source.path for row in rows for source in row.sources)
@@ -50,7 +50,8 @@ def entries_of(rows: Sequence[Row], folders: Sequence[str], home: str = "") -> l
         if id_ in entries:
             raise InputError(f"{entries[id_][0].where} and {row.where} both have the id {id_!r}")
         stamp, problem = _state(row, found)
-        entries[id_] = row, Entry(id_, row.sources, stamp, long_id, problem, extras)
+        sources = tuple(Source(storable(each.path), each.channels) for each in row.sources)
+        entries[id_] = row, Entry(id_, sources, stamp, long_id, problem, extras)
     return [entries[id_][1] for id_ in sorted(entries)]
 
 
@@ -147,4 +148,4 @@ def typed_column(cells: Sequence[str]) -> Sequence[str | float | int]:
         values = {cell: float(cell) for cell in numbers}
         if len(set(values.values())) == len(values):  # "1.1" and "1.10" may be two sessions.
             return [values.get(cell, math.nan) for cell in cells]
-    return [without_credentials(cell) for cell in cells]
+    return [printable(without_credentials(cell)) for cell in cells]

@@ -1,0 +1,77 @@
+"""Read a label file, or the label files in a folder, each by its suffix."""
+
+import posixpath
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gfmdask.errors import InputError
+from gfmdask.io.corpus.files import suffix
+from gfmdask.io.references import lines
+from gfmdask.io.references.table import read_table
+from gfmdask.io.references.textgrid import read_textgrid
+from gfmdask.io.references.track import NotLabels, Track
+from gfmdask.io.text import read_text
+from gfmdask.io.urls import printable
+
+
+def _read_txt(text: str, name: str) -> list[Track]:
+    try:
+        return read_table(text, name)
+    except NotLabels:
+        return lines.read_audacity(text, name)
+
+
+# Where two files label the same recording, the format that comes first here is used.
+READERS: dict[str, Callable[[str, str], list[Track]]] = {
+    ".textgrid": read_textgrid,
+    ".phn": lines.read_timit,
+    ".rttm": lines.read_rttm,
+    ".lab": lines.read_lab,
+    ".csv": read_table,
+    ".tsv": read_table,
+    ".txt": _read_txt,
+    ".ctm": lines.read_ctm,
+    ".jsonl": lines.read_supervisions,
+    ".wrd": lines.read_timit,
+    ".uem": lines.read_uem,
+}
+_ENDINGS = re.compile(
+    r"(?i)(\.audacity|[._]labels|\.Table\.\d+\.selections)?\.[^./]+(\.gz)?$",
+)
+
+
+@dataclass(frozen=True)
+class LabelFile:
+    path: str
+    name: str
+    """Its path under the reference's folder."""
+    tracks: list[Track]
+
+    @property
+    def stem(self) -> str:
+        """The name, less what a label file adds to that of its recording."""
+        return _ENDINGS.sub("", self.name.removesuffix(".gz"))
+
+    @property
+    def folder(self) -> str:
+        return self.path.removesuffix(self.name)
+
+
+def format_of(path: str) -> str:
+    return suffix(path.lower().removesuffix(".gz"))
+
+
+def read_label_file(path: str, name: str = "") -> LabelFile:
+    """Raises NotLabels for a file that holds no times at all, and InputError for faulty ones."""
+    kind = format_of(path)
+    if kind not in READERS:
+        raise NotLabels(f"{printable(path)} is not a label file: those end in {' '.join(READERS)}")
+    text = read_text(path)
+    try:
+        tracks = READERS[kind](text, kind[1:])
+        if not tracks:
+            raise NotLabels("it holds no labels")
+    except InputError as error:
+        raise type(error)(f"{printable(path)}: {error}") from None
+    return LabelFile(path, name or posixpath.basename(path), tracks)
