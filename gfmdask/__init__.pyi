@@ -7,5 +7,7 @@ from .analysis.spectra import spectrogram as spectrogram
 from .analysis.tiers import segment as segment
 from .errors import GfmdaskError as GfmdaskError
 from .pipeline.runner import run as run
+from .results.evaluate import evaluate as evaluate
+from .results.tune import tune as tune
 
 __version__: str

@@ -1,5 +1,5 @@
 """Decode recordings in blocks, with libsndfile and FFmpeg."""
 
-from gfmdask.io.audio.reading import Survey, decode, digest, split_channels, survey
+from gfmdask.io.audio.reading import Survey, decode, digest, excerpt, split_channels, survey
 
-__all__ = ["Survey", "decode", "digest", "split_channels", "survey"]
+__all__ = ["Survey", "decode", "digest", "excerpt", "split_channels", "survey"]

@@ -19,6 +19,9 @@ class Decoder(Protocol):
     def blocks(self) -> Iterator[np.ndarray]:
         """The audio, once, as float32 (sample, channel). All but the last have BLOCK samples."""
 
+    def skip_towards(self, sample: int) -> int:
+        """Have `blocks` start at or before `sample`; returns where, to a few milliseconds."""
+
     def close(self) -> None: ...
 
 

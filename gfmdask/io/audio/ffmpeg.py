@@ -18,6 +18,8 @@ _OPTIONS = {
     "protocol_whitelist": "none",
 }
 _GUESSED_LENGTHS = ("aac", "ac3", "amr", "eac3", "mpeg", "mpegts", "asf", "avi", "wav")
+_UNINDEXED = ("nistsphere", "shn")
+_RUN_IN_SECONDS = 0.5  # After a jump, a lossy codec needs some packets to recover.
 _PADDING_SECONDS = 0.15  # Containers and codecs disagree by a few packets.
 
 
@@ -61,6 +63,19 @@ class FfmpegDecoder:
         self._take_notes(given + queue.samples)
         if queue.samples:
             yield self._array(to_float, queue.read())
+
+    def skip_towards(self, sample: int) -> int:
+        origin, unit = self._first.pts, self._stream.time_base
+        seconds = sample / self.rate - _RUN_IN_SECONDS
+        if seconds <= 0 or origin is None or not unit or self._container.format.name in _UNINDEXED:
+            return 0
+        self._container.seek(origin + int(seconds / unit), stream=self._stream)
+        self._frames = self._decode()
+        first = next(self._frames, None)
+        if first is None or first.pts is None:
+            raise AudioError(f"no audio can be found at {seconds:.3f} s")
+        self._first = first
+        return round((first.pts - origin) * unit * self.rate)
 
     def close(self) -> None:
         self._container.close()

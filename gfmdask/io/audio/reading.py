@@ -34,13 +34,7 @@ def survey(entry: Entry, settings: AudioSettings) -> Survey:
     """Measure a recording, or raise an AudioError that says why it cannot be analysed."""
     with open_recording(entry) as recording:
         channels = len(recording.channels)
-        balance = None
-        if isinstance(settings.channels, int):
-            check_channel(settings.channels, channels)
-            weights = tuple(float(each + 1 == settings.channels) for each in range(channels))
-        else:
-            weights = (1.0,) * channels
-            balance = Balance(channels) if channels > 1 else None
+        weights, balance = _mixing(channels, settings)
         _check_length(recording.proven or 0, recording.rate)
         samples = recording.proven
         if samples is None or balance:
@@ -67,6 +61,29 @@ def decode(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
                 yield mix(block, survey.weights)
     if left:
         raise AudioError("the file changed while it was being read")
+
+
+def excerpt(
+    entry: Entry, settings: AudioSettings, start: float, end: float
+) -> tuple[np.ndarray, int]:
+    """The mono samples between two times, and their rate, without reading all that precedes.
+
+    For pictures: a lossy codec may be off by milliseconds, and only the excerpt decides the mix.
+    """
+    with open_recording(entry) as recording:
+        weights, balance = _mixing(len(recording.channels), settings)
+        first, last = (round(max(time, 0) * recording.rate) for time in (start, end))
+        position, parts = recording.skip_towards(first), [np.empty((0, len(weights)), np.float32)]
+        for block in recording.blocks():
+            if position >= last:
+                break
+            parts.append(block[max(first - position, 0) : last - position].copy())
+            position += len(block)
+    samples = np.concatenate(parts)
+    if balance and len(samples):
+        balance.add(samples)
+        weights = balance.weights()
+    return mix(samples, weights), recording.rate
 
 
 def digest(entry: Entry) -> str:
@@ -98,6 +115,14 @@ def split_channels(entry: Entry) -> list[Entry]:
         )
         for number, source in enumerate(channels, 1)
     ]
+
+
+def _mixing(channels: int, settings: AudioSettings) -> tuple[tuple[float, ...], Balance | None]:
+    """Weights that are 1 for each channel in use, and a Balance if there are several of those."""
+    if isinstance(settings.channels, int):
+        check_channel(settings.channels, channels)
+        return tuple(float(each + 1 == settings.channels) for each in range(channels)), None
+    return (1.0,) * channels, Balance(channels) if channels > 1 else None
 
 
 def _scan(recording: Recording, weights: tuple[float, ...], balance: Balance | None) -> int:

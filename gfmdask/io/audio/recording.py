@@ -36,6 +36,10 @@ class Recording:
     def notes(self) -> list[str]:
         return [note for _, decoder in self._parts for note in decoder.notes]
 
+    def skip_towards(self, sample: int) -> int:
+        """Have `blocks` start at or before `sample`, and return where."""
+        return self._parts[0][1].skip_towards(sample) if len(self._parts) == 1 else 0
+
     def blocks(self) -> Iterator[np.ndarray]:
         """Float32 over (sample, channel). Silence follows a file that ends before the others."""
         streams = [_chosen(source, decoder) for source, decoder in self._parts]

@@ -52,6 +52,11 @@ class SndfileDecoder:
         if self._file.head.startswith(b"OggS") and headers.ogg_ending(self._file) == "cut":
             self.notes.append(cut_short(given / self.rate))
 
+    def skip_towards(self, sample: int) -> int:
+        if not soundfile.SoundFile.seekable(self._sound):
+            return 0
+        return self._sound.seek(min(sample, self._samples))
+
     def close(self) -> None:
         self._sound.close()
 

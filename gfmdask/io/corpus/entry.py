@@ -3,12 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gfmdask.errors import InputError
-
-
-class NoAudioError(InputError):
-    """The corpus is missing, or holds no recordings."""
-
 
 @dataclass(frozen=True, slots=True)
 class Source:

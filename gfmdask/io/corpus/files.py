@@ -65,7 +65,7 @@ def states(paths: Iterable[str]) -> dict[str, State]:
 
 
 def _is_wanted(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+    return not name.startswith(".") and not name.endswith(".zarr") and name not in _SYSTEM_FOLDERS
 
 
 def _walk_local(root: str, suffixes: Collection[str]) -> Iterator[tuple[str, State]]:

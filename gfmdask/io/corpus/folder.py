@@ -4,7 +4,8 @@ import posixpath
 from collections import Counter
 from collections.abc import Sequence
 
-from gfmdask.io.corpus.entry import Entry, NoAudioError, Source
+from gfmdask.errors import NoAudioError
+from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.io.corpus.files import walk
 from gfmdask.io.urls import printable, storable
 

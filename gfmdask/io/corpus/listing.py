@@ -4,8 +4,8 @@ import os
 import posixpath
 from collections.abc import Iterable
 
-from gfmdask.errors import InputError
-from gfmdask.io.corpus.entry import Entry, NoAudioError, Source
+from gfmdask.errors import InputError, NoAudioError
+from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.io.corpus.files import is_folder, states, suffix
 from gfmdask.io.corpus.folder import AUDIO_SUFFIXES, list_folder
 from gfmdask.io.corpus.kaldi import kaldi_rows

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from gfmdask.errors import InputError
-from gfmdask.io.corpus.entry import Entry, NoAudioError, Source
+from gfmdask.errors import InputError, NoAudioError
+from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.io.corpus.files import State, states
 from gfmdask.io.corpus.folder import short_ids
 from gfmdask.io.urls import absolute, is_url, printable, storable, without_credentials

@@ -69,7 +69,7 @@ def read_ctm(text: str, name: str) -> list[Track]:
 
 def read_supervisions(text: str, name: str) -> list[Track]:
     """Lhotse supervisions as JSON lines, labelled by speaker."""
-    labels = []
+    labels: list[Label] = []
     for line, content in numbered_lines(text):
         try:
             item = json.loads(content)

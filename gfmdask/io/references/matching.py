@@ -33,7 +33,7 @@ class Reference:
 
 def read_reference(location: Location, recordings: pd.DataFrame) -> Reference:
     """The labels in a file or a folder, for the rows of a store's `recordings`."""
-    names = Names(recordings["path"].to_dict())
+    names = Names(dict(zip(recordings.index, recordings["path"], strict=True)))
     rows = recordings[["status", "duration", "rate", "message"]].to_dict("index")
     reference, claims = Reference(), defaultdict(list)
     for file in _label_files(absolute(location)):

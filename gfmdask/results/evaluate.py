@@ -1,0 +1,85 @@
+"""Score a store's segments against a reference."""
+
+import functools
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from gfmdask.analysis.scoring import Counts
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.io.urls import Location
+from gfmdask.results.truth import read_truths
+
+COLUMNS = ("start", "end", "label")
+
+
+@dataclass(frozen=True)
+class TierScores:
+    total: dict[str, float]
+    """From the counts of all the recordings, added up before any ratio is taken."""
+    recordings: pd.DataFrame
+    """The same for each recording, by id. A ratio of nothing to nothing is NaN."""
+    against: list[str]
+    """The reference's tiers that were used."""
+    tolerance: float | None
+    """In seconds; None for speech."""
+    unlabelled: int
+    """How many recordings with results the reference does not label."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    tiers: dict[str, TierScores]
+    skipped: dict[str, str]
+    """The reference's recordings that were not scored, each with the reason."""
+
+
+def evaluate(
+    store: Location,
+    reference: Location,
+    *,
+    tier: str | Sequence[str] = (),
+    reference_tier: str | Sequence[str] = (),
+    tolerance: float | None = None,
+) -> Evaluation:
+    """Score the segments in `store` over the time that `reference` covers.
+
+    `reference` is a label file or a folder of them. Every tier that it plainly labels is scored,
+    unless `tier` names the store's tiers or `reference_tier` its own. A boundary matches within
+    `tolerance` seconds: by default 0.02 for phones and 0.5 for changes.
+
+    >>> store, corpus = getfixture("store"), getfixture("corpus")
+    >>> list(evaluate(store, corpus / "reference.csv").tiers["phones"].total)[:4]
+    ['f1', 'precision', 'recall', 'r_value']
+    """
+    reader = StoreReader(store)
+    truths, skipped = read_truths(reader, reference, reader.tiers, tier, reference_tier, tolerance)
+    with_results = int((reader.recordings["status"] == "ok").sum())
+    tiers = {}
+    for name, truth in truths.items():
+        counts = {
+            id_: truth.recordings[id_].count(reader.segments(id_, name, COLUMNS))
+            for id_ in in_store_order(reader, truth.recordings)
+        }
+        table = pd.DataFrame.from_dict(
+            {id_: each.scores() for id_, each in counts.items()}, "index"
+        )
+        tiers[name] = TierScores(
+            total(counts.values()).scores(),
+            table.sort_index().rename_axis("recording"),
+            truth.against,
+            truth.tolerance,
+            with_results - len(counts),
+        )
+    return Evaluation(tiers, skipped)
+
+
+def total(counts: Iterable[Counts]) -> Counts:
+    return functools.reduce(operator.add, counts)
+
+
+def in_store_order(reader: StoreReader, ids: Iterable[str]) -> list[str]:
+    """So that each chunk is read once."""
+    return list(reader.recordings["feature_start"].loc[list(ids)].sort_values().index)
