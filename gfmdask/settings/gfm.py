@@ -25,7 +25,7 @@ class GfmSettings(Section):
     """Where the components start: on the curve's peaks, or evenly spaced."""
     iterations: int = Field(100, ge=0, le=100_000)
     """The most steps in one run of the solver. 0 gives the start itself."""
-    tolerance: float = Field(0.01, ge=0, le=1)
+    tolerance: float = Field(0.02, ge=0, le=1)
     """A frame has converged when steps change its objective by less than this share of it."""
 
     @model_validator(mode="after")

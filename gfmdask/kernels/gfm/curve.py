@@ -34,7 +34,7 @@ SHARPEST_DROP = 8.0
 
 
 class Points(NamedTuple):
-    """Rows padded to whole vectors. x runs from 0, in units of the grid's mean spacing."""
+    """Rows padded with a vector of their last value. x runs from 0, in units of the grid's mean spacing."""
 
     x: Pointer
     level: Pointer
@@ -80,10 +80,8 @@ def read_curve(
     count = _read_plain(x, y, top, points) if c == 0 else 0
     if count == 0:
         count = _read_any(x, y, c, top, points)
-    for i in range(count, padded(count) + 1):
-        points.x[i] = points.x[count - 1]
-        points.level[i] = points.level[count - 1]
-        points.outline[i] = points.outline[count - 1]
+    for row in points.x, points.level, points.outline:
+        store(row, count, row[count - 1])
     _index(points, count, len(x))
     lowest, closest = spread(0), spread(1)
     for i in range(0, count, WIDTH):

@@ -28,13 +28,15 @@ from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate
 from gfmdask.kernels.gfm.parabolas import complete, factorise, project
 from gfmdask.kernels.jit import kernel
 
-MEMORY = 4
-SQUARED = 0.7
+MEMORY = 3
+REFRESH = 2
+"""The blocks are computed once in so many steps."""
+SQUARED = 0.6
 """Where the blocks' weights lie between ρ, which is safe but slow, and Gauss-Newton's ρ²."""
 RIDGE = 0.01
 MAX_WIDENING = 0.7
 """The share of its precision that a component may lose in a step: tails grow exponentially."""
-MAX_STEP = 2.0
+MAX_STEP = 3.0
 """Of a component's log, within a width of its anchor."""
 NEGLIGIBLE = 1e-9
 """A gain per point that float32 cannot tell from none."""
@@ -88,8 +90,9 @@ def descend(
     first = objective = evaluate(curve, mixture, ROUGH, state)
     _find_downhill(curve, mixture, state, work.downhill)
     remembered, last_gain = 0, objective
-    for _ in range(iterations):
-        normal_moments(curve, mixture, state, SQUARED, state.coverage, ones, work.blocks)
+    for iteration in range(iterations):
+        if iteration % REFRESH == 0:
+            normal_moments(curve, mixture, state, SQUARED, state.coverage, ones, work.blocks)
         _find_direction(curve, mixture, work, remembered)
         assign(mixture, work.before)
         gain = objective - _step(curve, mixture, state, work, objective)

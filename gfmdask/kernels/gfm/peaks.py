@@ -31,9 +31,8 @@ from gfmdask.kernels.jit import kernel
 MIN_BEND = 0.5
 """A shoulder must bend the log curve this much to be cut at. Every dip is cut at."""
 DIP = 1000.0
-EDGE = 0.5
-"""The weight of a point that two pieces share."""
-MIN_DROP, DROP_PER_TILT = 0.5, 0.25
+"""Added to the bend of a dip, so that it wins over the points beside it."""
+MIN_DROP, DROP_PER_TILT = 1.0, 0.25
 """The least that a parabola bends between the middle of its piece and the ends, and how that
 grows with its slope, so that it does not bury other pieces."""
 
@@ -75,7 +74,7 @@ def peak_start(curve: Curve, most: int, price: float, pieces: Pieces, out: Mixtu
             apart = load(pieces.misfit, j) + load(pieces.misfit, j + 1)
             store(pieces.cost, j, maximum(load(pieces.joined, j) - apart, 0))
         store(pieces.cost, count - 1, 1e30)
-        limit = _quantile(pieces.cost, count - 1, (count - most)) if count > most else 0.0
+        limit = _quantile(pieces.cost, count - 1, count - most) if count > most else 0.0
         before, count = count, _join(pieces, count, max(limit, price), price, most)
         if count == before or (count == most and limit > price):
             break
@@ -136,13 +135,13 @@ def _sum_piece(curve: Curve, first: int, last: int, lane: int, pieces: Pieces) -
     x, y = curve.points.x, curve.points.outline
     middle, base = (x[first] + x[last]) * np.float32(0.5), y[(first + last) >> 1]
     m0 = m1 = m2 = m3 = m4 = r0 = r1 = r2 = squares = spread(0)
-    i = first + 0
+    i, length = first + 0, spread(last - first)
+    place = lane_numbers()
     while i <= last:
-        inside = if_less(lane_numbers(), last + 1 - i, 1, 0)
-        w = if_less(first - i, lane_numbers(), if_less(lane_numbers(), last - i, 1, EDGE), EDGE)
-        w = w * inside
-        d = if_less(0, w, load(x, i) - middle, 0)
-        v = if_less(0, w, load(y, i) - base, 0)
+        # The two ends are shared with the neighbours, and so count half.
+        w = maximum(minimum(minimum(place, length - place) + 0.5, 1), 0)
+        d, v = load(x, i) - middle, load(y, i) - base
+        place += WIDTH
         wd, dd, wv = w * d, d * d, w * v
         m0, m1, m2, m3, m4 = m0 + w, m1 + wd, m2 + wd * d, m3 + wd * dd, m4 + wd * d * dd
         r0, r1, r2, squares = r0 + wv, r1 + wv * d, r2 + wv * dd, squares + wv * v
@@ -158,7 +157,7 @@ def _sum_piece(curve: Curve, first: int, last: int, lane: int, pieces: Pieces) -
 @kernel(inline=True)
 def _quantile(cost: Pointer, count: int, wanted: float) -> float:
     """A limit that about `wanted` costs are below, and no fewer, by bisection of its log."""
-    low, high = np.float32(1e-6), np.float32(1e12)
+    low, high = np.float32(1e-4), np.float32(1e6)
     for _ in range(9):
         middle, below = np.sqrt(low * high), spread(0)
         for j in range(0, count, WIDTH):
@@ -171,16 +170,16 @@ def _quantile(cost: Pointer, count: int, wanted: float) -> float:
 @kernel(inline=True)
 def _join(pieces: Pieces, count: int, limit: float, price: float, most: int) -> int:
     """One round of joins, in which no piece is joined twice. Returns the new count."""
-    j, kept, waited = 0, 0, False
-    while j < count:
-        cost = pieces.cost[j]
-        wanted = (cost < price) | ((cost < limit) & (count - j + kept > most))
+    kept, joins, joined, waited = 0, 0, False, False
+    for j in range(count):
+        cost, free = pieces.cost[j], not joined
+        wanted = free & ((cost < price) | ((cost < limit) & (count - joins > most)))
         # Give way to a cheaper join next door, but not twice running, or a round may do little.
-        join = wanted & (waited | (cost <= pieces.cost[j + 1]))
-        waited = wanted & ~join
-        pieces.edges[kept] = pieces.edges[j]
-        pieces.misfit[kept] = pieces.joined[j] if join else pieces.misfit[j]
-        kept += 1
-        j += 1 + join
+        joined = wanted & (waited | (cost <= pieces.cost[j + 1]))
+        waited = wanted & (not joined)
+        together, alone = pieces.joined[j], pieces.misfit[j]
+        pieces.edges[kept], pieces.misfit[kept] = pieces.edges[j], together if joined else alone
+        kept += free
+        joins += joined
     pieces.edges[kept] = pieces.edges[count]
     return kept

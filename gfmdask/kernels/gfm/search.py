@@ -26,9 +26,6 @@ from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate, penalty
 from gfmdask.kernels.gfm.peaks import Pieces, peak_start
 from gfmdask.kernels.jit import kernel
 
-PATIENCE = 10
-"""Pruning ends when so many components in a row have proved needed."""
-
 
 class Rules(NamedTuple):
     most: int
@@ -148,41 +145,41 @@ def significant(curve: Curve, variance: float) -> float:
     return 2 * math.log(curve.count + 1) * variance
 
 
-@kernel()
-def prune(curve: Curve, work: Search, rules: Rules, thorough: bool) -> None:
-    """Try to do without components, the least dominant first.
+@kernel(inline=True)
+def has_idle_component(curve: Curve, work: Search, price: float) -> bool:
+    """Whether the last descent, which must have been the best's, saw one that added little."""
+    relevance, idle = work.descent.blocks, False
+    for k in range(work.best.count[0]):
+        idle |= relevance[k] / 2 < price + curve.penalty * work.best.precision[k]
+    return idle
 
-    Unless `thorough`, only those are tried that add next to nothing anywhere.
-    """
-    best, failures, ranks = work.best, 0, work.sums
-    while best.count[0] > 1 and failures < min(PATIENCE, best.count[0]):
+
+@kernel()
+def prune(curve: Curve, work: Search, rules: Rules, patience: int) -> None:
+    """Try to do without components, least dominant first, until `patience` in a row are needed."""
+    best, failures, dominance = work.best, 0, work.sums
+    while best.count[0] > 1 and failures < min(patience, best.count[0]):
         if failures == 0:
-            _rank(curve, work, rules.price, thorough)
+            _find_dominance(curve, work)
         k = 0
         for other in range(best.count[0]):
-            k = other if ranks[other] < ranks[k] else k
-        if ranks[k] == math.inf:
-            return
-        ranks[k] = math.inf
+            k = other if dominance[other] < dominance[k] else k
+        dominance[k] = math.inf
         assign(best, work.trial)
         remove(work.trial, k)
         failures = 0 if _judge(curve, work, rules, 0.0) else failures + 1
 
 
 @kernel(inline=True)
-def _rank(curve: Curve, work: Search, price: float, thorough: bool) -> None:
-    """Put each component's Σ ρ² / Σ ρ in `sums`, or infinity if it is not worth a try."""
+def _find_dominance(curve: Curve, work: Search) -> None:
+    """Put each component's Σ ρ² / Σ ρ in `sums`: 1 if it stands alone, near 0 if it is buried."""
     best, state, ones = work.best, work.state, curve.points.ones
     squares, plain = work.sums, advanced(work.sums, 5 * best.stride)
     evaluate(curve, best, ROUGH, state)
     normal_moments(curve, best, state, 1.0, ones, ones, squares)
-    if thorough:
-        normal_moments(curve, best, state, 0.0, state.coverage, ones, plain)
+    normal_moments(curve, best, state, 0.0, state.coverage, ones, plain)
     for k in range(best.count[0]):
-        if thorough:
-            squares[k] /= max(plain[k], np.float32(1e-30))
-        elif squares[k] / 2 > price + curve.penalty * best.precision[k]:
-            squares[k] = math.inf
+        squares[k] /= max(plain[k], 1e-30)
 
 
 @kernel()

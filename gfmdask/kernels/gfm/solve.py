@@ -16,6 +16,7 @@ from gfmdask.kernels.gfm.search import (
     begin,
     flatten,
     grow,
+    has_idle_component,
     prune,
     significant,
     try_floor,
@@ -24,6 +25,8 @@ from gfmdask.kernels.gfm.starts import even_start, given_start
 from gfmdask.kernels.jit import kernel
 
 DB = 10 / math.log(10)
+PATIENCE = 10
+"""Pruning ends when so many components in a row have proved needed."""
 LEAST_PRICE = 0.01
 """The share of the full price that is asked on a curve with no noise."""
 
@@ -51,7 +54,7 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
             no_refit = Rules(options.components, price, 0.0, 0, 0.0)
             begin(curve, work, no_refit)
             flatten(curve, work, no_refit)
-            prune(curve, work, no_refit, np.True_)
+            prune(curve, work, no_refit, options.components)
         return converged
 
     price = price if goal == 0 else min(price, 1e-3 * goal)
@@ -62,9 +65,10 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
         approach_goal(curve, work, rules)
     # On a rough curve the peak start has already weighed each component against its price.
     thorough = chance < full_price or goal > 0 or not from_peaks
+    patience = PATIENCE if thorough else 1 * has_idle_component(curve, work, price)
     if thorough:
         try_floor(curve, work, rules)
     grow(curve, work, rules)
-    prune(curve, work, rules, thorough)
+    prune(curve, work, rules, patience)
     flatten(curve, work, rules)
     return work.standing[CONVERGED] > 0
