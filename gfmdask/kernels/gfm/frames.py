@@ -82,6 +82,7 @@ def _lay_out(arena: Arena, size: int, capacity: int) -> tuple[Points, Search]:
     return new_points(arena, size), Search(
         new_mixture(arena, capacity),
         new_mixture(arena, capacity),
+        new_mixture(arena, capacity),
         new_evaluation(arena, size, capacity),
         new_descent(arena, capacity),
         new_pieces(arena, size),

@@ -26,6 +26,12 @@ from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate, penalty
 from gfmdask.kernels.gfm.peaks import Pieces, peak_start
 from gfmdask.kernels.jit import kernel
 
+NOISE_VARIANCE = math.pi**2 / 6
+"""Of the log of a periodogram of noise."""
+NOISE_PEAK_POINTS = 5.4
+"""How many points' worth of that variance one component takes away, as measured."""
+REGROWN = 5
+
 
 class Rules(NamedTuple):
     most: int
@@ -39,6 +45,7 @@ class Rules(NamedTuple):
 class Search(NamedTuple):
     best: Mixture
     trial: Mixture
+    spare: Mixture
     state: Evaluation
     descent: Descent
     pieces: Pieces
@@ -137,6 +144,29 @@ def grow(curve: Curve, work: Search, rules: Rules) -> None:
             split(curve, trial, worst)
             if not _judge(curve, work, rules, 0.0):
                 return
+
+
+@kernel(inline=True)
+def is_hard(curve: Curve, work: Search) -> bool:
+    """Whether the fit is clearly worse than so many components make of a spectrum of noise."""
+    variance = 2 * (work.standing[OBJECTIVE] - penalty(curve, work.best)) / curve.count
+    unfitted = max(1 - NOISE_PEAK_POINTS * work.best.count[0] / curve.count, 0.15)
+    return math.sqrt(max(variance, 0.0)) > math.sqrt(unfitted * NOISE_VARIANCE) + 0.33
+
+
+@kernel(inline=True)
+def rebuild(curve: Curve, work: Search, rules: Rules) -> None:
+    """Start again with fewer peaks and grow the rest where they are missed. Keep the better."""
+    standing = work.standing
+    objective, ceiling, converged = standing[OBJECTIVE], standing[CEILING], standing[CONVERGED]
+    assign(work.best, work.spare)
+    peak_start(curve, max(1, rules.most - REGROWN), rules.price, work.pieces, work.best)
+    begin(curve, work, rules)
+    grow(curve, work, Rules(rules.most, rules.price, 1e-30, rules.iterations, rules.tolerance))
+    if standing[OBJECTIVE] >= objective:
+        assign(work.spare, work.best)
+        standing[OBJECTIVE], standing[CONVERGED] = objective, converged
+    standing[CEILING] = ceiling
 
 
 @kernel(inline=True)

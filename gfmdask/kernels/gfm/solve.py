@@ -17,7 +17,9 @@ from gfmdask.kernels.gfm.search import (
     flatten,
     grow,
     has_idle_component,
+    is_hard,
     prune,
+    rebuild,
     significant,
     try_floor,
 )
@@ -69,6 +71,8 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
     if thorough:
         try_floor(curve, work, rules)
     grow(curve, work, rules)
+    if not thorough and is_hard(curve, work):
+        rebuild(curve, work, rules)
     prune(curve, work, rules, patience)
     flatten(curve, work, rules)
     return work.standing[CONVERGED] > 0
