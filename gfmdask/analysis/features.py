@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gfmdask.analysis import bands
+from gfmdask.analysis import bands, voicing
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, pieces
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.highpass import remove_offset
@@ -20,8 +20,14 @@ Measure = Callable[[Excerpt], dict[str, np.ndarray]]
 MEASURES: dict[Measure, tuple[Variable, ...]] = {
     bands.measure_bands: bands.BAND_VARIABLES,
     bands.measure_cepstra: bands.CEPSTRUM_VARIABLES,
+    voicing.measure_voicing: voicing.VOICING_VARIABLES,
 }
-SIZES = {"subframe": bands.SUBFRAMES, "band": bands.BANDS, "cepstrum": bands.CEPSTRA}
+SIZES = {
+    "subframe": bands.SUBFRAMES,
+    "band": bands.BANDS,
+    "cepstrum": bands.CEPSTRA,
+    "coarse_band": voicing.COARSE_BANDS,
+}
 FEATURES = tuple(variable for variables in MEASURES.values() for variable in variables)
 NAMES = tuple(variable.name for variable in FEATURES)
 

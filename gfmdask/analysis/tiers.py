@@ -12,8 +12,11 @@ from gfmdask.analysis.changes import SOURCES, find_changes
 from gfmdask.analysis.features import Features, measure_features
 from gfmdask.analysis.framing import checked_samples
 from gfmdask.analysis.schema import Variable, labelled
+from gfmdask.analysis.speech import SPEECH_FEATURES, find_speech
+from gfmdask.analysis.voicing import COARSE_BANDS
 from gfmdask.errors import SettingsError
 from gfmdask.settings.section import Section
+from gfmdask.settings.speech import SpeechSettings
 from gfmdask.settings.tiers import ChangeSettings, PhoneSettings
 
 TIERS = ("phones", "speech", "changes")
@@ -52,6 +55,7 @@ class Tier:
 
 _TIERS = {
     "phones": Tier(PhoneSettings, find_changes),
+    "speech": Tier(SpeechSettings, find_speech, lambda _: SPEECH_FEATURES, lambda _: COARSE_BANDS),
     "changes": Tier(ChangeSettings, find_changes),
 }
 

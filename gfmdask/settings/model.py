@@ -9,9 +9,10 @@ from gfmdask.settings.audio import AudioSettings
 from gfmdask.settings.gfm import GfmSettings
 from gfmdask.settings.section import Section
 from gfmdask.settings.spectrogram import SpectrogramSettings
+from gfmdask.settings.speech import SpeechSettings
 from gfmdask.settings.tiers import ChangeSettings, PhoneSettings
 
-Tier = Literal["phones", "changes"]
+Tier = Literal["phones", "speech", "changes"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
 # The sections on which each stage's results depend.
@@ -30,6 +31,7 @@ class Settings(Section):
     spectrogram: SpectrogramSettings = SpectrogramSettings()
     gfm: GfmSettings = GfmSettings()
     phones: PhoneSettings = PhoneSettings()
+    speech: SpeechSettings = SpeechSettings()
     changes: ChangeSettings = ChangeSettings()
 
     def updated(self, changes: Mapping[str, Any]) -> Self:

@@ -1,0 +1,12 @@
+"""Settings of the tier `speech`."""
+
+from pydantic import Field
+
+from gfmdask.settings.section import Section
+
+
+class SpeechSettings(Section):
+    sensitivity: float = Field(1.0, ge=1e-3, le=1e3)
+    """Higher calls more of the time speech: fainter voices, and more of their edges."""
+    shortest_pause: float = Field(0.6, ge=0, le=10)
+    """Seconds. A shorter pause between two stretches of speech counts as speech."""
