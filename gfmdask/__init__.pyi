@@ -8,6 +8,8 @@ from .analysis.tiers import segment as segment
 from .errors import GfmdaskError as GfmdaskError
 from .pipeline.runner import run as run
 from .results.evaluate import evaluate as evaluate
+from .results.exports.writing import export as export
 from .results.tune import tune as tune
+from .results.view import open as open
 
 __version__: str

@@ -1,6 +1,7 @@
 """Read rows from arrays, a stored block at a time."""
 
 import functools
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,6 +18,7 @@ class BlockCache:
     """Reads an array by blocks and keeps the latest, since neighbouring recordings share them."""
 
     def __init__(self, array: zarr.Array) -> None:
+        self.dtype = array.dtype
         self._size = size = array.chunks[0]
         self._empty = np.empty((0, *array.shape[1:]), array.dtype)
         self._block = functools.lru_cache(3)(lambda n: array[n * size : (n + 1) * size])
@@ -24,6 +26,18 @@ class BlockCache:
     def read(self, start: int, stop: int) -> np.ndarray:
         parts = [self._block(n)[within] for n, within in split(start, stop, self._size)]
         return np.concatenate([self._empty, *parts])
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        """The rows with these numbers. In whatever order they come, no block is read twice."""
+        taken = np.empty((len(rows), *self._empty.shape[1:]), self.dtype)
+        numbers = rows // self._size
+        order = np.argsort(numbers, kind="stable")
+        edges = np.flatnonzero(np.diff(numbers[order], prepend=-1, append=-1))
+        for first, stop in itertools.pairwise(edges):
+            places = order[first:stop]
+            number = int(numbers[places[0]])
+            taken[places] = self._block(number)[rows[places] - number * self._size]
+        return taken
 
 
 class Window:

@@ -1,0 +1,99 @@
+"""Which recordings, tiers and times a caller has asked for."""
+
+import fnmatch
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from gfmdask.errors import InputError
+from gfmdask.io.store.reader import StoreReader
+
+Names = str | Iterable[str] | None
+"""One, several, or None for all."""
+
+
+def choose_recordings(reader: StoreReader, wanted: Names = None) -> np.ndarray:
+    """Rows of `recordings` that have results, in order of id. What is no id may be a pattern."""
+    if wanted is None:
+        return by_id(reader, np.flatnonzero(reader.column("status") == "ok"))
+    places = {place for name in _listed(wanted) for place in _matching(reader, name)}
+    return by_id(reader, np.fromiter(places, int))
+
+
+def by_id(reader: StoreReader, places: np.ndarray) -> np.ndarray:
+    return np.array(sorted(places.tolist(), key=reader.column("recording").__getitem__), int)
+
+
+def choose_tiers(reader: StoreReader, wanted: Names = None) -> list[str]:
+    """In the store's order."""
+    tiers = reader.tiers if wanted is None else _listed(wanted)
+    for tier in tiers:
+        reader.check_tier(tier)
+    return [tier for tier in reader.tiers if tier in tiers]
+
+
+def unfinished(reader: StoreReader) -> str:
+    """A note on the recordings that have no results, or nothing."""
+    status = reader.column("status")
+    counts = {name: np.count_nonzero(status == name) for name in ("failed", "pending")}
+    said = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+    return said and f"Left out, as they have no results: {said} of {len(status):,} recordings."
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def _matching(reader: StoreReader, name: str) -> list[int]:
+    if isinstance(name, str) and name not in reader.places and re.search(r"[*?]", name):
+        matches, status = re.compile(fnmatch.translate(name)).match, reader.column("status")
+        found = [at for each, at in reader.places.items() if matches(each) and status[at] == "ok"]
+        if not found:
+            raise InputError(f"{reader.url} has no recording like {name!r} with results")
+        return found
+    return [reader.place(name)]
+
+
+class Period(NamedTuple):
+    """Seconds from a recording's start, from `start` up to but not including `end`."""
+
+    start: float = 0.0
+    end: float = math.inf
+
+    @classmethod
+    def of(cls, start: float | None, end: float | None) -> Self:
+        period = cls(0.0 if start is None else start, math.inf if end is None else end)
+        if not 0 <= period.start < period.end:
+            raise InputError(
+                f"the time range must have 0 ≤ start < end, not {period.start} to {period.end} s"
+            )
+        return period
+
+    def frames(self, hop: float, count: int) -> range:
+        """Those of a recording's frames whose centres lie within it.
+
+        >>> Period(0.07, 0.1).frames(0.01, 500)
+        range(7, 10)
+        """
+        first, stop = np.minimum(first_frames(np.array(self), hop), count).tolist()
+        return range(first, stop)
+
+
+WHOLE = Period()
+
+
+def first_frames(times: np.ndarray, hop: float) -> np.ndarray:
+    """The first frame that is centred at or after each time."""
+    return np.ceil(np.minimum(times / hop, 2**53).round(6)).astype(int)
+
+
+def frame_hop(reader: StoreReader) -> float:
+    """Seconds between the frames of the spectrogram and the GFM."""
+    return reader.settings.spectrogram.hop_samples / reader.settings.spectrogram.rate
+
+
+def frame_times(reader: StoreReader, frames: np.ndarray) -> np.ndarray:
+    return frames * reader.settings.spectrogram.hop_samples / reader.settings.spectrogram.rate

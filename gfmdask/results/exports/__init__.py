@@ -1,0 +1,1 @@
+"""Segments in the formats that other tools read."""

@@ -1,0 +1,27 @@
+"""The mean over each segment of what the GFM says of its frames."""
+
+import numpy as np
+
+from gfmdask.results.choice import first_frames, frame_hop
+from gfmdask.results.rows import Rows, in_batches
+
+MEANS = ("tonality", "error_db", "n_components")
+BATCH_FRAMES = 1 << 18
+
+
+def segment_means(segments: Rows, name: str) -> np.ndarray:
+    """Over the frames that are centred in each segment or, if there is none, the nearest one."""
+    reader, hop = segments.reader, frame_hop(segments.reader)
+    frames = reader.column("frame_count")[segments.place]
+    first = first_frames(segments["start"], hop)
+    counts = np.minimum(first_frames(segments["end"], hop), frames) - first
+    nearest = np.minimum(np.rint((segments["start"] + segments["end"]) / 2 / hop), frames - 1)
+    first = np.where(counts > 0, first, nearest.astype(int))
+    first += reader.column("frame_start")[segments.place]
+    sums, known = np.zeros((2, len(segments)))
+    for segment, offset in in_batches(np.maximum(counts, 1), BATCH_FRAMES):
+        values = reader.cache(f"gfm/{name}").take(first[segment] + offset)
+        present = values >= 0  # What is missing is NaN, or -1.
+        sums += np.bincount(segment, np.where(present, values, 0), len(segments))
+        known += np.bincount(segment, present, len(segments))
+    return np.divide(sums, known, out=np.full(len(sums), np.nan), where=known > 0)

@@ -1,0 +1,106 @@
+"""Tables that DuckDB scans in batches, reading only the columns and recordings that it wants.
+
+DuckDB hands an Arrow dataset's `scanner` the columns and the filter, and trusts it to apply them.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.fs
+
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.results.choice import choose_recordings
+from gfmdask.results.tables import Table, to_arrow
+
+RANGES = 128
+
+
+class Scanner(NamedTuple):
+    batches: pa.RecordBatchReader
+
+    def to_reader(self) -> pa.RecordBatchReader:
+        return self.batches
+
+
+class Scannable(ds.Dataset):
+    schema: pa.Schema = None
+
+    def batches(self, names: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
+        """At least the rows that pass the filter."""
+        raise NotImplementedError
+
+    def scanner(
+        self, columns: Sequence[str] | None = None, filter: pc.Expression | None = None
+    ) -> Scanner:
+        wanted = list(columns or self.schema.names)
+        needed = list(dict.fromkeys([*wanted, *self._columns_in(filter)]))
+        batches = (
+            batch if filter is None else pa.table(batch).filter(filter)
+            for batch in self.batches(needed, filter)
+        )
+        parts = (part for each in batches for part in pa.table(each).select(wanted).to_batches())
+        schema = pa.schema(map(self.schema.field, wanted))
+        return Scanner(pa.RecordBatchReader.from_batches(schema, parts))
+
+    def _columns_in(self, filter: pc.Expression | None) -> Iterator[str]:
+        """An expression does not tell its columns, but it fails without any one of them."""
+        for index, name in enumerate(self.schema.names if filter is not None else ()):
+            try:
+                ds.dataset([], schema=self.schema.remove(index)).scanner(filter=filter)
+            except pa.ArrowInvalid:
+                yield name
+
+
+class RecordingsTable(Scannable):
+    def __init__(self, reader: StoreReader) -> None:
+        self._reader = reader
+        kinds = {name: reader.array(f"recordings/{name}").dtype for name in reader.columns}
+        self.schema = pa.schema(
+            (name, pa.string() if dtype.kind == "T" else pa.from_numpy_dtype(dtype))
+            for name, dtype in kinds.items()
+        )
+
+    def batches(self, names: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
+        yield pa.record_batch({name: to_arrow(self._reader.column(name)) for name in names})
+
+
+class LazyTable(Scannable):
+    def __init__(self, table: Table) -> None:
+        self._table, self.schema = table, table.schema()
+
+    def batches(self, names: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
+        places, used = choose_recordings(self._table.reader), set(self._columns_in(filter))
+        if "recording" in used:
+            places = self._narrowed(places, filter)
+        tracks = self._table.tracks(places)
+        if "tier" in used:
+            tiers = [pc.field("tier") == tier for tier in tracks.tiers]
+            tracks = tracks[np.isin(tracks.group, self._possible(tiers, filter))]
+        return self._table.scan(tracks.as_stored(), names)
+
+    def _narrowed(self, places: np.ndarray, filter: pc.Expression) -> np.ndarray:
+        """Cut the ids into ranges and drop those that the filter rules out, while that pays."""
+        ids, recording = self._table.reader.column("recording"), pc.field("recording")
+        while len(places):
+            parts = np.array_split(places, min(RANGES, len(places)))
+            ranges = [(recording >= ids[part[0]]) & (recording <= ids[part[-1]]) for part in parts]
+            kept = self._possible(ranges, filter)
+            before, places = len(places), np.concatenate([places[:0], *(parts[i] for i in kept)])
+            if len(places) > before / 2 or before <= RANGES:
+                break
+        return places
+
+    def _possible(self, facts: list[pc.Expression], filter: pc.Expression) -> list[int]:
+        """The facts under which a row may pass. Arrow judges so of files, which need not exist."""
+        files = ds.FileSystemDataset.from_paths(
+            [str(index) for index in range(len(facts))],
+            self.schema,
+            ds.IpcFileFormat(),
+            pyarrow.fs.LocalFileSystem(),
+            facts,
+        )
+        return sorted(int(file.path) for file in files.get_fragments(filter))

@@ -1,0 +1,76 @@
+"""Answer SQL over a store with DuckDB."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+
+from gfmdask.errors import InputError, import_extra
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.results import tables
+from gfmdask.results.scans import LazyTable, RecordingsTable
+
+MEMORY = "1GB"
+BATCH_ROWS = 1 << 16
+# A query sees the store's tables and nothing else: no file, URL, extension or Python variable.
+_SEALED = {
+    "enable_external_access": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "enable_progress_bar": False,
+    "lock_configuration": True,
+}
+
+
+@contextmanager
+def answer(
+    reader: StoreReader, sql: str, memory: str | None = None
+) -> Iterator[pa.RecordBatchReader]:
+    """The result, in batches. Past `memory`, DuckDB sorts and joins in a temporary folder."""
+    duckdb = import_extra("duckdb", "sql")
+    with tempfile.TemporaryDirectory(prefix="gfmdask-") as spill, duckdb.connect() as connection:
+        try:
+            options = {"temp_directory": spill, "memory_limit": memory or MEMORY, **_SEALED}
+            for name, value in options.items():
+                connection.execute(f"SET {name} = ?", [value])
+            _check_reads_only(connection, sql)
+            for name, table in _tables(reader).items():
+                connection.register(name, table)
+            yield connection.sql(sql).to_arrow_reader(BATCH_ROWS)
+        except BrokenPipeError:
+            raise
+        except (duckdb.Error, pa.ArrowException, OSError) as error:
+            raise InputError(_explained(str(error), reader)) from None
+    reader.check_current()
+
+
+def _tables(reader: StoreReader) -> dict[str, Any]:
+    found = {
+        "segments": tables.segments(reader, reader.tiers),
+        "boundaries": tables.boundaries(reader, reader.tiers),
+    }
+    if "gfm" in reader.stages:
+        found |= {"frames": tables.frames(reader), "components": tables.Components(reader)}
+    lazy = {name: LazyTable(table) for name, table in found.items()}
+    return {"recordings": RecordingsTable(reader), **lazy}
+
+
+def _check_reads_only(connection: Any, sql: str) -> None:
+    kinds = [statement.type.name for statement in connection.extract_statements(sql)]
+    if kinds not in (["SELECT"], ["EXPLAIN"]):
+        raise InputError("give one statement that only reads, such as SELECT or DESCRIBE")
+
+
+def _explained(message: str, reader: StoreReader) -> str:
+    """DuckDB's message, and what it cannot know."""
+    lowered, gfm = message.lower(), ("frames", "components", *tables.MEANS)
+    if 'near "end"' in lowered:
+        return f'{message}\nEND is a word of SQL: write the column as "end", in double quotes.'
+    if "out of memory" in lowered:
+        return f"{message.splitlines()[0]}\nAllow more with --memory, or use approx_quantile."
+    if "gfm" not in reader.stages and any(name in lowered.partition("\n")[0] for name in gfm):
+        return f"{message}\nThis store has no GFM; add it with `gfmdask run --gfm`."
+    return message

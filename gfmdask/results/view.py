@@ -1,0 +1,151 @@
+"""`gfmdask.open`: a store as xarray datasets and pandas frames."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.io.urls import Location
+from gfmdask.results import tables
+from gfmdask.results.choice import Names, Period, choose_recordings, choose_tiers
+from gfmdask.results.means import MEANS
+from gfmdask.settings.model import Settings
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+SEGMENT_COLUMNS = ("recording", "tier", "start", "end", "duration", "label")
+
+
+def open(store: Location) -> "Store":
+    """A read-only view of the store at a path or URL. Each call reads only what it needs.
+
+    >>> store = open(getfixture("store"))
+    >>> store.recording("low/take1", start=1, end=2).power.sizes
+    Frozen({'time': 100, 'frequency': 257})
+    >>> list(store.segments("low/take1", tier="phones"))
+    ['recording', 'tier', 'start', 'end', 'duration', 'label']
+    """
+    return Store(store)
+
+
+class Store:
+    """Iterating gives the ids that have results, and `store[id]` is `store.recording(id)`.
+
+    Tables are in order of id, tier and time. Their `recordings` is an id, a pattern such as
+    "anna/*", a list of either, or None for all that have results. `start` and `end` are seconds.
+    """
+
+    def __init__(self, url: Location) -> None:
+        self._opened = StoreReader(url)
+        self.url = self._opened.url
+
+    @property
+    def _reader(self) -> StoreReader:
+        if self._opened.is_stale():  # A view may outlive a rerun.
+            self._opened = StoreReader(self.url)
+        return self._opened
+
+    @property
+    def settings(self) -> Settings:
+        return self._reader.settings
+
+    @property
+    def tiers(self) -> list[str]:
+        return list(self._reader.tiers)
+
+    @property
+    def recordings(self) -> pd.DataFrame:
+        """A row for each recording, whatever its status, indexed by id."""
+        return self._reader.recordings.sort_index()
+
+    def recording(
+        self, recording: str, *, start: float | None = None, end: float | None = None
+    ) -> "xr.Dataset":
+        """`power` and the GFM's variables over `time`. Values are read when they are used."""
+        from gfmdask.results.datasets import spectral_dataset
+
+        return spectral_dataset(self._reader, recording, Period.of(start, end))
+
+    def features(
+        self, recording: str, *, start: float | None = None, end: float | None = None
+    ) -> "xr.Dataset":
+        """What the tiers read, over `time` in steps of 10 ms. Read when it is used."""
+        from gfmdask.results.datasets import feature_dataset
+
+        return feature_dataset(self._reader, recording, Period.of(start, end))
+
+    def segments(
+        self,
+        recordings: Names = None,
+        *,
+        tier: Names = None,
+        start: float | None = None,
+        end: float | None = None,
+        means: bool = False,
+        parameters: bool = False,
+    ) -> pd.DataFrame:
+        """The segments that overlap the time range, uncut.
+
+        `means` adds the mean `tonality`, `error_db` and `n_components` of each one's frames.
+        `parameters` adds the GΓD's `eta`, `beta` and `gamma`: in each cell, one for each feature.
+        """
+        reader = self._reader
+        if means:
+            reader.check_stage("gfm")
+        names = SEGMENT_COLUMNS + MEANS * means + tables.GGD_PARAMETERS * parameters
+        table = tables.segments(reader, choose_tiers(reader, tier))
+        return _frame(table, recordings, Period.of(start, end), names)
+
+    def boundaries(
+        self,
+        recordings: Names = None,
+        *,
+        tier: Names = None,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> pd.DataFrame:
+        """Each boundary's `time`, `glrt` and `delta_bic`."""
+        reader = self._reader
+        table = tables.boundaries(reader, choose_tiers(reader, tier))
+        return _frame(table, recordings, Period.of(start, end), table.columns)
+
+    def query(self, sql: str, *, memory: str | None = None) -> pd.DataFrame:
+        """The answer to a SELECT over recordings, segments, boundaries, frames and components."""
+        from gfmdask.results.sql import answer
+
+        with answer(self._reader, sql, memory) as batches:
+            return batches.read_all().to_pandas()
+
+    def __getitem__(self, recording: str) -> "xr.Dataset":
+        return self.recording(recording)
+
+    def __iter__(self) -> Iterator[str]:
+        reader = self._reader
+        return iter(reader.column("recording")[choose_recordings(reader)])
+
+    def __contains__(self, recording: str) -> bool:
+        reader = self._reader
+        place = reader.places.get(recording)
+        return place is not None and reader.column("status")[place] == "ok"
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self._reader.column("status") == "ok"))
+
+    def __repr__(self) -> str:
+        stages = ", ".join(self._reader.stages)
+        return f"<gfmdask store {self.url}: {len(self):,} recordings with {stages}>"
+
+
+def _frame(
+    table: tables.Table, recordings: Names, period: Period, names: Iterable[str]
+) -> pd.DataFrame:
+    tracks = table.tracks(choose_recordings(table.reader, recordings))
+    # Read as they are stored, and only then put in order.
+    batches = table.scan(tracks.as_stored(), names, period)
+    rows = pa.Table.from_batches(batches, table.schema(names))
+    table.reader.check_current()
+    return rows.sort_by("recording").to_pandas()
