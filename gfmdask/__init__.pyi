@@ -5,6 +5,8 @@ from .analysis.own_features import glrt as glrt
 from .analysis.own_features import segment_features as segment_features
 from .analysis.spectra import spectrogram as spectrogram
 from .analysis.tiers import segment as segment
+from .analysis.tonality import component_tonality as component_tonality
+from .analysis.tonality import sinusoids as sinusoids
 from .errors import GfmdaskError as GfmdaskError
 from .pipeline.runner import run as run
 from .results.evaluate import evaluate as evaluate

@@ -11,8 +11,7 @@ from gfmdask.errors import InputError
 from gfmdask.settings.spectrogram import SpectrogramSettings
 
 MAX_POINTS = 2**20
-DEFAULT_WINDOW_PRECISION = (2 * math.pi / SpectrogramSettings().sigmas) ** 2
-"""Of a sinusoid's peak under the default window, per bin squared."""
+DEFAULT_SIGMAS = SpectrogramSettings().sigmas
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Axis:
     origin: float
     spacing: float
     window_precision: float
-    """The precision of a steady sinusoid's peak, in the coordinate's units."""
+    """The precision of a steady sinusoid's peak, per unit of `x` squared."""
 
     @classmethod
     def of(cls, coordinate: xr.Variable) -> Self:
@@ -40,8 +39,7 @@ class Axis:
         values = values[order]
         spacing = float(values[-1] - values[0]) / max(len(values) - 1, 1) or 1.0
         sigma = coordinate.attrs.get("window_sigma")
-        # A window of σ seconds turns a sinusoid into exp(-(2π σ Δf)²).
-        window = (2 * math.pi * sigma) ** 2 if sigma else DEFAULT_WINDOW_PRECISION / spacing**2
+        window = _window_precision(sigma * spacing if sigma else 1 / DEFAULT_SIGMAS)
         points = slice(len(order)) if (order == np.arange(len(order))).all() else order
         # Rounding puts an even grid on whole numbers, whatever its units.
         x = np.round((values - values[0]) / spacing, 7)
@@ -56,6 +54,17 @@ class Axis:
         if curves.dtype.kind not in "fiub":
             raise InputError(f"the curves must be real numbers, not {curves.dtype}")
         return cls.of(curves[dim].variable)
+
+
+def _window_precision(sigma: float) -> float:
+    """Per bin squared, for a Gaussian window whose σ is this share of its length.
+
+    A window of variance v turns a sinusoid's top into exp(-4π² v Δf²), and cutting the window's
+    tails off makes v less than σ².
+    """
+    end = 0.5 / sigma
+    lost = end * math.sqrt(2 / math.pi) * math.exp(-(end**2) / 2) / math.erf(end / math.sqrt(2))
+    return (2 * math.pi * sigma) ** 2 * (1 - lost)
 
 
 def _checked_values(coordinate: xr.Variable) -> np.ndarray:

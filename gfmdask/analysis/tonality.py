@@ -23,7 +23,8 @@ def component_tonality(fit: xr.Dataset, frequency: xr.DataArray) -> xr.DataArray
     >>> float(component_tonality(fit_gfm(power), power.frequency).max())
     1.0
     """
-    tonality = _narrowness(fit.precision / Axis.of(frequency.variable).window_precision)
+    axis = Axis.of(frequency.variable)
+    tonality = _narrowness(fit.precision * axis.spacing**2 / axis.window_precision)
     return tonality.rename("tonality").drop_attrs(deep=False)
 
 
@@ -34,31 +35,36 @@ def frame_tonality(axis: Axis, mixtures: np.ndarray) -> np.ndarray:
     width = np.sqrt(math.pi / np.maximum(precision, math.pi / len(axis.x) ** 2))
     # fmax turns the NaN of unused slots into 0.
     power = np.fmax(weight * np.exp(-precision * outside**2) * width, 0)
-    tonal = np.fmax(power * _narrowness(precision / (axis.window_precision * axis.spacing**2)), 0)
+    tonal = np.fmax(power * _narrowness(precision / axis.window_precision), 0)
     return tonal.sum(axis=1) / np.maximum(power.sum(axis=1), np.finfo(float).tiny)
 
 
 def sinusoids(
-    fit: xr.Dataset, power: xr.DataArray, *, dim: str = "frequency", min_tonality: float = 0.5
+    fit: xr.Dataset,
+    power: xr.DataArray,
+    *,
+    dim: str = "frequency",
+    min_tonality: float = 0.5,
+    range_db: float = 50.0,
 ) -> xr.Dataset:
     """The `frequency` and `amplitude` of each tonal component's sinusoid; NaN for the others.
 
     They come from a parabola through the three highest log bins of `power` at the component,
-    since its own weight is also pulled by the window's side lobes. Lazy on lazy input.
+    since its own weight is also pulled by the window's side lobes. Peaks more than `range_db`
+    below the frame's highest bin are left out, as they may be those side lobes. Lazy on lazy input.
 
     >>> from gfmdask import fit_gfm, spectrogram
     >>> power = spectrogram(0.3 * np.sin(2 * np.pi * 440 * np.arange(4000) / 16_000), 16_000)[12]
-    >>> found = sinusoids(fit_gfm(power), power)
-    >>> loudest = found.isel(component=found.amplitude.argmax(...)["component"])
-    >>> round(float(loudest.frequency)), round(float(loudest.amplitude), 2)
-    (440, 0.3)
+    >>> found = sinusoids(fit_gfm(power), power).dropna("component")
+    >>> found.frequency.values.round(), found.amplitude.values.round(2)
+    (array([440.]), array([0.3]))
     """
     axis = Axis.along(power, dim)
     if any(fit.sizes.get(name) != size for name, size in power.sizes.items() if name != dim):
         raise InputError(f"a fit over {dict(fit.sizes)} is not that of {dict(power.sizes)}")
     centers = fit.center.where(component_tonality(fit, power[dim]) >= min_tonality)
     frequency, amplitude = xr.apply_ufunc(
-        functools.partial(_read_peaks, axis),
+        functools.partial(_read_peaks, axis, range_db),
         centers.chunk(component=-1) if centers.chunks else centers,
         (power.chunk({dim: -1}) if power.chunks else power).variable,
         input_core_dims=[["component"], [dim]],
@@ -75,7 +81,7 @@ def _narrowness(ratio: Any) -> Any:
     return np.minimum(ratio, 1) ** 2
 
 
-def _read_peaks(axis: Axis, centers: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, ...]:
+def _read_peaks(axis: Axis, range_db: float, centers: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, ...]:
     x, y = axis.x, power[..., axis.points]
     y = np.broadcast_to(y, (*centers.shape[:-1], len(x)))
 
@@ -91,6 +97,7 @@ def _read_peaks(axis: Axis, centers: np.ndarray, power: np.ndarray) -> tuple[np.
         for at in (functools.partial(x.take, mode="clip"), log_at)
     )
     is_peak = (y1 > y0) & (y1 >= y2) & (x0 < x1) & (x1 < x2)
+    is_peak &= np.exp(y1) >= np.fmax.reduce(y, axis=-1, keepdims=True) * 10 ** (-range_db / 10)
     # Components are in order of centre, so those that share a peak are found one after another.
     claimed = np.maximum.accumulate(np.where(is_peak, top, -1), axis=-1)
     is_peak[..., 1:] &= top[..., 1:] != claimed[..., :-1]

@@ -38,6 +38,8 @@ MAX_WIDENING = 0.7
 """The share of its precision that a component may lose in a step: tails grow exponentially."""
 MAX_STEP = 3.0
 """Of a component's log, within a width of its anchor."""
+HOPE = 4.0
+"""All later steps together are taken to gain at most this many times the last two."""
 NEGLIGIBLE = 1e-9
 """A gain per point that float32 cannot tell from none."""
 
@@ -80,10 +82,12 @@ def descend(
     work: Descent,
     iterations: int,
     tolerance: float,
+    needed: float,
 ) -> tuple[float, float, bool]:
     """Lower the objective. Returns its first and last values, and whether it converged.
 
-    It has when two steps running gain less than `tolerance` of it, on average.
+    It has when two steps running gain less than `tolerance` of it, on average. It gives
+    up when the steps have become too small ever to bring it down to `needed`.
     """
     size, ones = 3 * mixture.stride, curve.points.ones
     negligible = NEGLIGIBLE * curve.count * curve.contrast**2
@@ -102,6 +106,8 @@ def descend(
             continue
         if gain == 0 or gain + last_gain <= 2 * (tolerance * objective + negligible):
             return first, objective, True
+        if objective - HOPE * (gain + last_gain) > needed:
+            break
         last_gain = gain
         slot = remembered % MEMORY
         step, change = advanced(work.steps, slot * size), advanced(work.changes, slot * size)

@@ -62,7 +62,7 @@ OBJECTIVE, CEILING, CONVERGED = range(3)
 def begin(curve: Curve, work: Search, rules: Rules) -> None:
     """Refit the start, which is in `best`."""
     first, last, converged = descend(
-        curve, work.best, work.state, work.descent, rules.iterations, rules.tolerance
+        curve, work.best, work.state, work.descent, rules.iterations, rules.tolerance, math.inf
     )
     # The margin is for the cut-off, which makes every objective here a little uncertain.
     work.standing[CEILING] = 0.99 * first if rules.iterations else math.inf
@@ -75,23 +75,32 @@ def _judge(curve: Curve, work: Search, rules: Rules, allowance: float) -> bool:
     best, trial = work.best, work.trial
     anchor_at_summits(trial, curve.span)
     constrain(trial, curve)
+    needed = _bar(curve, work, rules, allowance)
     _, after, converged = descend(
-        curve, trial, work.state, work.descent, rules.iterations, rules.tolerance
+        curve, trial, work.state, work.descent, rules.iterations, rules.tolerance, needed
     )
-    before, saved = work.standing[OBJECTIVE], best.count[0] - trial.count[0]
-    if rules.goal > 0 and after - penalty(curve, trial) <= rules.goal:
-        pays = saved > 0 or not reached(curve, work, rules) or (saved == 0 and after < before)
-    elif rules.goal > 0:
-        pays = not reached(curve, work, rules) and after < before + saved * rules.price
-    else:
-        within = after <= max(before, work.standing[CEILING])
-        pays = within and after < before + saved * rules.price + allowance
+    pays = after <= _bar(curve, work, rules, allowance)
     if pays:
         assign(trial, best)
         work.standing[OBJECTIVE] = after
         if rules.iterations > 0:
             work.standing[CONVERGED] = converged
     return pays
+
+
+@kernel()
+def _bar(curve: Curve, work: Search, rules: Rules, allowance: float) -> float:
+    """The highest objective at which `trial` pays."""
+    before, saved = work.standing[OBJECTIVE], work.best.count[0] - work.trial.count[0]
+    priced = before + saved * rules.price + allowance
+    if rules.goal == 0:
+        return min(priced, max(before, work.standing[CEILING]))
+    on_target = rules.goal + penalty(curve, work.trial)
+    if not reached(curve, work, rules):
+        return max(priced, on_target)
+    if saved == 0:
+        return min(priced, on_target)
+    return on_target if saved > 0 else -math.inf
 
 
 @kernel(inline=True)

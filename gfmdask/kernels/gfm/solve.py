@@ -56,7 +56,7 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
             no_refit = Rules(options.components, price, 0.0, 0, 0.0)
             begin(curve, work, no_refit)
             flatten(curve, work, no_refit)
-            prune(curve, work, no_refit, options.components)
+            prune(curve, work, no_refit, PATIENCE)
         return converged
 
     price = price if goal == 0 else min(price, 1e-3 * goal)
