@@ -39,6 +39,9 @@ def declared_extent(file: AudioFile) -> Extent | None:
     if magic == b"FORM" and (sound := _chunk(file, b"SSND", "big")):
         skip = 8 + int.from_bytes(file.at(sound.offset, 4))
         return Extent(sound.offset + skip, sound.length and max(sound.length - skip, 0), "big")
+    if magic == b"caff" and (start := head.find(b"data")) > 0:
+        length = int.from_bytes(head[start + 4 : start + 12], signed=True) - 4
+        return Extent(start + 16, length if length >= 0 else None, "big")
     if magic == b".snd":
         return Extent(int.from_bytes(head[4:8]), _known(int.from_bytes(head[8:12])), "big")
     return None

@@ -22,10 +22,9 @@ class Balance:
 
     def weights(self) -> tuple[float, ...]:
         """Those of the mean, negative for channels that must be inverted so as not to cancel."""
-        covariance = self._covariance
-        signs = np.ones(len(covariance))
-        if covariance.sum() < _CANCELLING * covariance.trace():
-            strongest = np.linalg.eigh(covariance).eigenvectors[:, -1]
+        signs = np.ones(len(self._covariance))
+        if self._covariance.sum() < _CANCELLING * self._covariance.trace():
+            strongest = np.linalg.eigh(self._covariance).eigenvectors[:, -1]
             strongest[np.abs(strongest) < 1e-6] = 0
             signs[strongest * strongest[strongest != 0][0] < 0] = -1
         return tuple((signs / len(signs)).tolist())

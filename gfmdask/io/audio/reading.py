@@ -35,11 +35,12 @@ def survey(entry: Entry, settings: AudioSettings) -> Survey:
     with open_recording(entry) as recording:
         channels = len(recording.channels)
         weights, balance = _mixing(channels, settings)
-        _check_length(recording.proven or 0, recording.rate)
-        samples = recording.proven
-        if samples is None or balance:
+        samples = recording.skim(balance.add if balance else None)
+        if samples is None:
+            weights, balance = _mixing(channels, settings)
             samples = _scan(recording, weights, balance)
-        notes = recording.notes
+    _check_length(samples, recording.rate)
+    notes = recording.notes
     if samples == 0:
         raise AudioError("the file has a header but no samples")
     if balance:
@@ -59,6 +60,8 @@ def decode(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
                 if left < 0:
                     break
                 yield mix(block, survey.weights)
+    if unforeseen := [note for note in recording.notes if note not in survey.message]:
+        raise AudioError(unforeseen[0].partition(":")[0])
     if left:
         raise AudioError("the file changed while it was being read")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from gfmdask.analysis.framing import HIGHEST_RATE, LOWEST_RATE
 from gfmdask.errors import AudioError
-from gfmdask.io.audio.decoder import Decoder
+from gfmdask.io.audio.decoder import Decoder, Glimpse
 from gfmdask.io.audio.formats import open_decoder
 from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.settings.audio import MOST_CHANNELS
@@ -28,13 +28,13 @@ class Recording:
             self._check(source, decoder)
 
     @property
-    def proven(self) -> int | None:
-        """The number of samples, if there is no need to decode them for it."""
-        return self._parts[0][1].proven if len(self._parts) == 1 else None
-
-    @property
     def notes(self) -> list[str]:
         return [note for _, decoder in self._parts for note in decoder.notes]
+
+    def skim(self, glimpse: Glimpse | None) -> int | None:
+        """In place of `blocks`: how many samples they hold, if that can be proven more cheaply."""
+        (source, decoder), *others = self._parts
+        return None if others or (glimpse and source.channels) else decoder.skim(glimpse)
 
     def skip_towards(self, sample: int) -> int:
         """Have `blocks` start at or before `sample`, and return where."""

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from gfmdask.io.audio import headers
-from gfmdask.io.audio.decoder import BLOCK, cut_short
+from gfmdask.io.audio.decoder import BLOCK, Glimpse, cut_short
 from gfmdask.io.audio.files import AudioFile
 
 _INTEGER_BYTES = {
@@ -32,13 +32,11 @@ class SndfileDecoder:
         extent = headers.declared_extent(file)
         self._sound = self._open()
         self.rate, self.channels = self._sound.samplerate, self._sound.channels
-        subtype = self._sound.subtype
         self._samples = self._sound.frames
         if extent is not None:
-            self._mend(extent, subtype)
+            self._mend(extent, self._sound.subtype)
         elif promised := headers.sphere_samples(file):
             self._note_if_short(promised)
-        self.proven = self._samples if subtype in _INTEGER_BYTES else None
 
     def blocks(self) -> Iterator[np.ndarray]:
         given = 0
@@ -51,6 +49,10 @@ class SndfileDecoder:
                 break
         if self._file.head.startswith(b"OggS") and headers.ogg_ending(self._file) == "cut":
             self.notes.append(cut_short(given / self.rate))
+
+    def skim(self, glimpse: Glimpse | None) -> int | None:
+        # Floats may not be finite. And to decode integers costs little more than to read them.
+        return self._samples if self._sound.subtype in _INTEGER_BYTES and not glimpse else None
 
     def skip_towards(self, sample: int) -> int:
         if not soundfile.SoundFile.seekable(self._sound):
