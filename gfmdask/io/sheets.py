@@ -1,7 +1,6 @@
 """Read a table as a spreadsheet or a person saves it."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -50,14 +49,24 @@ def read_sheet(text: str, is_header: Callable[[set[str]], bool]) -> Sheet | None
     >>> sheet.header, sheet.rows, sheet.lines
     (['ID', 'Path'], [['1', 'a.wav']], [4])
     """
-    lines = io.StringIO(text, newline="\n")
-    for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN), 1):
-        splits = [(_split(line, delimiter), delimiter) for delimiter in _DELIMITERS]
-        fitting = [each for each in splits if is_header(set(map(column_key, each[0])))]
-        if fitting:
-            header, delimiter = max(fitting, key=lambda each: len(each[0]))
-            return _sheet(header, lines.read(), delimiter, number)
-    return None
+    lines = text.split("\n", _HEADER_WITHIN)
+    headers = [
+        (cells, delimiter, number)
+        for number, line in enumerate(lines[:_HEADER_WITHIN], 1)
+        for cells, delimiter in _splits(line)
+        if is_header(set(map(column_key, cells)))
+    ]
+    if not headers:
+        return None
+    # One word, such as "Audio", may be a title.
+    header, delimiter, number = max(headers, key=lambda each: sum(map(bool, each[0])) > 1)
+    return _sheet(header, "\n".join(lines[number:]), delimiter, number)
+
+
+def _splits(line: str) -> list[tuple[list[str], str]]:
+    """The cells by each delimiter, the most first."""
+    splits = [(_split(line, delimiter), delimiter) for delimiter in _DELIMITERS]
+    return sorted(splits, key=lambda each: -len(each[0]))
 
 
 def _split(line: str, delimiter: str) -> list[str]:

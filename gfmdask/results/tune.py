@@ -76,7 +76,9 @@ def tune(
     The options are those of `evaluate`, but a tier need not be in the store. The settings are
     written to `output`, if given. `progress` wraps each tier's ids, as a progress bar does.
 
-    >>> tune("corpus.zarr", "corpus/reference.csv").tiers["phones"].sensitivity  # doctest: +SKIP
+    >>> store, corpus = getfixture("store"), getfixture("corpus")
+    >>> len(tune(store, corpus / "reference.csv", tier="changes").tiers["changes"].folds)
+    4
     """
     if output is not None:
         _check_output(Path(output), overwrite)

@@ -56,7 +56,7 @@ def _list_manifest(path: str) -> list[Entry]:
 
             rows = lhotse_rows(text)
         else:
-            rows = table_rows(text)
+            rows = table_rows(text, kind)
         return entries_of(rows, folders, home)
     except InputError as error:
         raise type(error)(f"{printable(path)}: {error}") from None

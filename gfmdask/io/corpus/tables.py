@@ -20,18 +20,20 @@ _DECIMAL_COMMA = re.compile(r"(-?[0-9]+(,[0-9]+)?)?")
 _THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 
 
-def table_rows(text: str) -> list[Row]:
+def table_rows(text: str, ending: str) -> list[Row]:
     sheet = read_sheet(text, lambda keys: not keys.isdisjoint(PATH_COLUMNS))
-    return _list_rows(text) if sheet is None else _sheet_rows(sheet)
+    return _list_rows(text, ending in (".csv", ".tsv")) if sheet is None else _sheet_rows(sheet)
 
 
-def _list_rows(text: str) -> list[Row]:
+def _list_rows(text: str, is_table: bool) -> list[Row]:
     lines = [(number, line) for number, line in numbered_lines(text) if not _is_comment(line)]
     paths = {number: re.sub(r"""^(["'])(.+)\1$""", r"\2", line) for number, line in lines}
-    if paths and not any(suffix(path) in AUDIO_SUFFIXES for path in paths.values()):
+    has_columns = is_table and any(re.search(r'[,;\t](?![^"]*"$)', line) for _, line in lines)
+    has_audio = any(suffix(path) in AUDIO_SUFFIXES for path in paths.values())
+    if has_columns or (paths and not has_audio):
         raise InputError(
             "it is not audio by its suffix, a list with an audio file on each line, or a table "
-            f"with one of the columns {', '.join(PATH_COLUMNS)}"
+            f"whose header has one of the columns {', '.join(PATH_COLUMNS)}"
         )
     return [Row(f"line {number}", (Source(path),)) for number, path in paths.items()]
 

@@ -4,6 +4,7 @@ import posixpath
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from urllib.parse import unquote
 
 from gfmdask.io.corpus.files import suffix
 from gfmdask.io.corpus.folder import AUDIO_SUFFIXES
@@ -58,7 +59,9 @@ class Names:
 
 def _key(name: str) -> str:
     """Without the differences that come from other systems and from formats with no spaces."""
-    plain = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").replace(" ", "_")
+    plain = (
+        unicodedata.normalize("NFC", unquote(name)).casefold().replace("\\", "/").replace(" ", "_")
+    )
     return plain.removeprefix("./").lstrip("/")
 
 
