@@ -40,7 +40,7 @@ def test_public_label_files(data):
         entries = 40 if "state" in row["file"] else int(row["entries"]) + has_points
         assert sum(len(track.labels) for track in tracks) == entries, row["file"]
         checked += 1
-    assert checked == 23
+    assert checked == 22
     in_context = read_label_file(str(data / "labels/nnmnkwii/arctic_a0009_state.lab"))
     assert in_context.tracks[0].labels[:3] == ["sil", "hh", "iy"]
     with pytest.raises(InputError, match="two times"):

@@ -36,8 +36,11 @@ READERS: dict[str, Callable[[str, str], list[Track]]] = {
     ".wrd": lines.read_timit,
     ".uem": lines.read_uem,
 }
+# A format with no names for tiers may give one in the file's name, as in take.speech.txt.
 _ENDINGS = re.compile(
-    r"(?i)(\.audacity|[._]labels|\.Table\.\d+\.selections)?\.[^./]+(\.gz)?$",
+    r"(\.(?P<tier>phones|words|speech|changes)|\.audacity|[._]labels|\.Table\.\d+\.selections)?"
+    r"\.[^./]+(\.gz)?$",
+    re.IGNORECASE,
 )
 
 
@@ -51,7 +54,7 @@ class LabelFile:
     @property
     def stem(self) -> str:
         """The name, less what a label file adds to that of its recording."""
-        return _ENDINGS.sub("", self.name.removesuffix(".gz"))
+        return _ENDINGS.sub("", self.name)
 
     @property
     def folder(self) -> str:
@@ -67,9 +70,10 @@ def read_label_file(path: str, name: str = "") -> LabelFile:
     kind = format_of(path)
     if kind not in READERS:
         raise NotLabels(f"{printable(path)} is not a label file: those end in {' '.join(READERS)}")
-    text = read_text(path)
+    text, ending = read_text(path), _ENDINGS.search(path)
+    tier = ending["tier"] if ending and kind in (".txt", ".lab", ".csv", ".tsv") else None
     try:
-        tracks = READERS[kind](text, kind[1:])
+        tracks = READERS[kind](text, tier or kind[1:])
         if not tracks:
             raise NotLabels("it holds no labels")
     except InputError as error:
