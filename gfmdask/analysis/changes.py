@@ -1,73 +1,56 @@
-"""The tiers `phones` and `changes`: the segmenter on stored features."""
+"""The tiers `phones` and `changes`: the segmenter on a track of stored features."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+import bisect
+from collections.abc import Iterator
 
 import numpy as np
 
-from gfmdask.analysis import bands
 from gfmdask.analysis.costs import Cost
-from gfmdask.analysis.features import GRID, Features
-from gfmdask.analysis.segmenter import Segmenter
-from gfmdask.kernels.segment.curve import window_sums
+from gfmdask.analysis.descriptions import Batch, tier_rows
+from gfmdask.analysis.features import Features
+from gfmdask.analysis.segmenter_next import Segmenter
+from gfmdask.analysis.tracks import TRACKS
 from gfmdask.settings.tiers import TierSettings
 
-CONTEXT = 150
+
+class _Steps:
+    """One recording's track, pooled into the steps of a tier."""
+
+    def __init__(self, features: Features, settings: TierSettings) -> None:
+        self._track, self._duration = TRACKS[settings.features](features), features.duration
+        self._pool = max(1, round(settings.step / self._track.period))
+        self.count = -(-len(self._track.rows) // self._pool)
+        cost = Cost(settings.cost, settings.count, settings.spread)
+        self.segmenter = Segmenter(cost, settings, self._pool * self._track.period, self._pool)
+
+    def read(self, start: int, stop: int) -> np.ndarray:
+        cost, rows = self.segmenter.cost, self._track.rows
+        values = rows.read(start * self._pool, stop * self._pool)
+        return cost.sums(values[:, : cost.size], pool=self._pool)
+
+    def into_pauses(self, places: np.ndarray) -> np.ndarray:
+        reach = (self.segmenter.shortest - 1) // 2 * self._pool
+        return (self._track.attract(places * self._pool, reach) + self._pool // 2) // self._pool
+
+    def seconds(self, places: np.ndarray) -> np.ndarray:
+        times, inner = np.where(places, self._duration, 0), (places > 0) & (places < self.count)
+        times[inner] = self._track.seconds(places[inner] * self._pool, self._pool).round(6)
+        return times
 
 
-def _band_rows(features: Features, start: int, stop: int) -> tuple[np.ndarray, np.ndarray | None]:
-    first = max(0, start // 2 - CONTEXT)
-    power = np.square(features.arrays["bands"][first : stop // 2 + 1 + CONTEXT], dtype=float)
-    power = power.reshape(-1, bands.BANDS)
-    level = np.stack([power.mean(axis=1), np.ones(len(power))], axis=1)
-    sums = window_sums(level, 4 * CONTEXT)[2 * CONTEXT :]
-    rows = slice(start - 2 * first, stop - 2 * first)
-    floor = 0.002 * sums[rows, :1] / sums[rows, 1:] + bands.SILENCE
-    return np.sqrt(1 + power[rows] / floor), None
+def find_changes(features: Features, settings: TierSettings) -> Iterator[Batch]:
+    steps = _Steps(features, settings)
+    for found in steps.segmenter.segments(steps.read, steps.count, steps.into_pauses):
+        yield tier_rows(found, steps.seconds)
 
 
-def _cepstrum_rows(
-    features: Features, start: int, stop: int
-) -> tuple[np.ndarray, np.ndarray | None]:
-    return features.arrays["cepstra"][start:stop], None
-
-
-class Source(NamedTuple):
-    names: tuple[str, ...]
-    rows_a_frame: int
-    read: Callable[[Features, int, int], tuple[np.ndarray, np.ndarray | None]]
-
-
-SOURCES = {
-    "bands": Source(("bands",), bands.SUBFRAMES, _band_rows),
-    "cepstra": Source(("cepstra", "level"), 1, _cepstrum_rows),
-}
-
-
-def find_changes(features: Features, settings: TierSettings) -> Iterator[dict[str, np.ndarray]]:
-    source = SOURCES[settings.features]
-    period = GRID.hop / GRID.rate / source.rows_a_frame
-    rows = min(
-        len(features.arrays[source.names[0]]) * source.rows_a_frame,
-        int(features.duration / period) + 1,
+def change_curve(
+    features: Features, settings: TierSettings, start: float, end: float
+) -> tuple[np.ndarray, np.ndarray]:
+    steps = _Steps(features, settings)
+    low, high = (
+        search(range(steps.count), time, key=lambda step: steps.seconds(np.array([step]))[0])
+        for search, time in ((bisect.bisect_left, start), (bisect.bisect_right, max(start, end)))
     )
-    pool = max(1, round(settings.step / period))
-    steps = -(-rows // pool)
-    cost = Cost(settings.cost, settings.count, settings.spread)
-
-    def read(start: int, stop: int) -> np.ndarray:
-        values, weights = source.read(features, start * pool, min(stop * pool, rows))
-        return cost.sums(values[:, : settings.count], weights, pool)
-
-    def seconds(places: np.ndarray) -> np.ndarray:
-        between_rows = np.maximum(places * pool - 0.5, 0) * period
-        return np.where(places < steps, between_rows.round(6), features.duration)
-
-    for found in Segmenter(cost, settings, pool * period, pool).segments(read, steps):
-        start, end = seconds(found.pop("start")), seconds(found.pop("end"))
-        yield {
-            "start": start,
-            "end": end,
-            "label": np.zeros(len(start), np.dtypes.StringDType()),
-            **{name: values.astype(np.float32) for name, values in found.items()},
-        }
+    glrt = steps.segmenter.glrt(steps.read, steps.count, low, high)
+    return steps.seconds(np.arange(low, high)), glrt

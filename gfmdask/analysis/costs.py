@@ -4,31 +4,37 @@ import numpy as np
 
 from gfmdask.kernels.segment import costs
 from gfmdask.kernels.segment.curve import window_sums
+from gfmdask.kernels.segment.searches import bic_penalty
 
 LEAST_MAGNITUDE = 1e-15
+FREE_SPREAD = 0.01  # For a GΓD that only describes a segment.
 
 
 class Cost:
-    """The GΓD of each of `size` features, or with `name="gaussian"` one Gaussian for them all.
+    """A model of `size` features: "ggd", "scale" or "gaussian".
 
-    `spread` is the least deviation of log|x| under the GΓD, or of x under the Gaussian. Give the
-    whole of `sample` (rows × features) for features of unknown scale and offset.
+    `spread` is the least deviation of x under the Gaussian and of log|x| under the GΓD, and the
+    fixed one of log|x| under "scale". For features of unknown scale and offset, give all their
+    rows as `sample`.
     """
 
     def __init__(
         self, name: str, size: int, spread: float, sample: np.ndarray | None = None
     ) -> None:
-        gaussian = name == "gaussian"
-        self.size = size
-        self.parameters_each = (size + 3) / 2 if gaussian else 3.0
-        self.columns = 1 + 4 * size + gaussian * size * (size + 3) // 2
+        kind, self.parameters_each, own_columns = {
+            "ggd": (costs.GGD, 3.0, 0),
+            "scale": (costs.SCALE, 1.0, size),
+            "gaussian": (costs.GAUSSIAN, (size + 3) / 2, size * (size + 3) // 2),
+        }[name]
+        self.size, self.columns = size, 1 + own_columns + 4 * size
+        self._needed = 1 + own_columns if own_columns else self.columns
         least, centre, scale = np.full(size, LEAST_MAGNITUDE), np.zeros(size), np.ones(size)
         if sample is not None and len(sample):
             least = np.min(abs(sample), axis=0, where=sample != 0, initial=np.inf) / 2
             least = np.where(least < np.inf, np.maximum(least, 1e-100), 1.0)
             centre, scale = sample.mean(axis=0), np.maximum(sample.std(axis=0), 1e-6 * least)
-        ridge = (spread * scale) ** 2
-        self.model = costs.Model(gaussian, costs.shape_table(spread), least, centre, ridge)
+        shapes = costs.shape_table(spread if name == "ggd" else FREE_SPREAD)
+        self.model = costs.Model(kind, float(spread), shapes, least, centre, (spread * scale) ** 2)
 
     def sums(
         self, values: np.ndarray, weights: np.ndarray | None = None, pool: int = 1
@@ -40,6 +46,10 @@ class Cost:
         )
         costs.add_rows(self.model, np.require(values, float, ["C", "W"]), weights, pool, sums)
         return sums
+
+    def needed(self, sums: np.ndarray) -> np.ndarray:
+        """Without the columns that only `fit` reads."""
+        return np.ascontiguousarray(sums[:, : self._needed])
 
     def log_likelihood(self, sums: np.ndarray) -> np.ndarray:
         """For each row of sums, at its best parameters."""
@@ -54,6 +64,10 @@ class Cost:
     def glrt(self, sums: np.ndarray, window: int) -> np.ndarray:
         """The gain from a cut before each row, and after the last, with `window` rows a side."""
         return self.gains(window_sums(sums, window), window)
+
+    def penalty(self, rows: float) -> float:
+        """The BIC's price of a boundary between two segments that have `rows` rows in all."""
+        return self.size * bic_penalty(float(rows), self.parameters_each)
 
     def fit(self, sums: np.ndarray) -> dict[str, np.ndarray]:
         """The GΓD's `eta`, `beta` and `gamma` over rows and features, whatever the cost."""

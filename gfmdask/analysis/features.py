@@ -19,13 +19,13 @@ HIGH_PASS_HERTZ = 20
 Measure = Callable[[Excerpt], dict[str, np.ndarray]]
 MEASURES: dict[Measure, tuple[Variable, ...]] = {
     bands.measure_bands: bands.BAND_VARIABLES,
-    bands.measure_cepstra: bands.CEPSTRUM_VARIABLES,
+    bands.measure_mel: bands.MEL_VARIABLES,
     voicing.measure_voicing: voicing.VOICING_VARIABLES,
 }
 SIZES = {
     "subframe": bands.SUBFRAMES,
     "band": bands.BANDS,
-    "cepstrum": bands.CEPSTRA,
+    "mel_band": bands.MELS,
     "coarse_band": voicing.COARSE_BANDS,
 }
 FEATURES = tuple(variable for variables in MEASURES.values() for variable in variables)
@@ -39,8 +39,13 @@ class Features:
     arrays: Mapping[str, Any]
     """For each name, anything with `len()` and `[a:b]` that gives frames as a NumPy array."""
     duration: float
-    bandwidth: float
-    """In Hz: the recording holds nothing higher."""
+    rate: float
+    """The recording's own, in Hz."""
+
+    @property
+    def bandwidth(self) -> float:
+        """In Hz: the features hold nothing higher."""
+        return min(self.rate, GRID.rate) / 2
 
 
 class FeatureStream:
@@ -82,4 +87,4 @@ def measure_features(samples: np.ndarray, rate: float, names: Collection[str] = 
         block for piece, last in pieces(samples, rate) for block in stream.feed(piece, last=last)
     ]
     arrays = {name: np.concatenate([block[name] for block in blocks]) for name in names}
-    return Features(arrays, len(samples) / rate, min(rate, GRID.rate) / 2)
+    return Features(arrays, len(samples) / rate, rate)

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from gfmdask.analysis.costs import Cost
 from gfmdask.analysis.schema import Variable
-from gfmdask.analysis.segmenter import Reader, Segmenter
+from gfmdask.analysis.segmenter_next import Reader, Segmenter
 from gfmdask.analysis.tiers import labelled_segments
 from gfmdask.errors import InputError
 from gfmdask.settings.tiers import SegmenterSettings
 
-MOST_FEATURES = {"ggd": 16_384, "gaussian": 256}
+MOST_FEATURES = {"ggd": 16_384, "scale": 16_384, "gaussian": 256}
 LARGEST = 1e100  # Its square, summed, must be finite.
 TIME_DIMS = ("time", "frame")
 GLRT = Variable("glrt", ("time",), "float64", "nat", "Gain in log-likelihood from a cut here")
@@ -36,7 +36,7 @@ def glrt(
     array = _time_first(features, dim)
     segmenter, read = _prepare(array, options)
     coords = {name: each for name, each in array.coords.items() if each.dims == array.dims[:1]}
-    curve = segmenter.glrt(read, len(array))
+    curve = segmenter.glrt(read, len(array), 0, len(array))
     return xr.DataArray(curve, coords, array.dims[:1], GLRT.name, GLRT.attrs)
 
 
@@ -45,10 +45,10 @@ def segment_features(
 ) -> xr.Dataset:
     """The segments of any `features`, laid out as for `glrt`.
 
-    `options` are those of a tier, with lengths in rows: chiefly `cost` ("ggd" or "gaussian"),
-    `search` ("partition" or "distbic"), `window` and `sensitivity`. The result is like that of
-    `segment`, but a segment is the rows from `start` up to `end`. Each coordinate along `dim` is
-    given at the segments' first rows.
+    `options` are those of a tier, with lengths in rows: chiefly `cost` ("ggd", "scale" or
+    "gaussian"), `search` ("partition" or "distbic"), `window` and `sensitivity`. The result is
+    like that of `segment`, but a segment is the rows from `start` up to `end`. Each coordinate
+    along `dim` is given at the segments' first rows.
 
     >>> noise = np.random.default_rng(0).normal(size=(600, 3))
     >>> noise[400:] += 5

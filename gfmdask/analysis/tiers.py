@@ -8,18 +8,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.changes import SOURCES, find_changes
+from gfmdask.analysis.changes import change_curve, find_changes
 from gfmdask.analysis.features import Features, measure_features
 from gfmdask.analysis.framing import checked_samples
 from gfmdask.analysis.schema import Variable, labelled
 from gfmdask.analysis.speech import SPEECH_FEATURES, find_speech
+from gfmdask.analysis.tracks import TRACKS
 from gfmdask.analysis.voicing import COARSE_BANDS
 from gfmdask.errors import SettingsError
+from gfmdask.settings.model import TIERS
 from gfmdask.settings.section import Section
 from gfmdask.settings.speech import SpeechSettings
-from gfmdask.settings.tiers import ChangeSettings, PhoneSettings
-
-TIERS = ("phones", "speech", "changes")
+from gfmdask.settings.tiers import ChangeSettings, PhoneSettings, TierSettings
 
 _ROW, _ROW_BY_FEATURE = ("segment",), ("segment", "feature")
 SEGMENT_VARIABLES = (
@@ -38,7 +38,7 @@ BOUNDARY_VARIABLES = (
         ("boundary",),
         "float32",
         "nat",
-        "Gain in log-likelihood on the two segments, less the penalty",
+        "Gain in log-likelihood on the segments beside it, less the penalty",
     ),
 )
 
@@ -49,7 +49,7 @@ class Tier:
 
     section: type[Section]
     find: Callable[[Features, Any], Iterator[dict[str, np.ndarray]]]
-    reads: Callable[[Any], Collection[str]] = lambda settings: SOURCES[settings.features].names
+    reads: Callable[[Any], Collection[str]] = lambda settings: TRACKS[settings.features].names
     feature_count: Callable[[Any], int] = lambda settings: settings.count
 
 
@@ -65,6 +65,15 @@ def find_segments(
 ) -> Iterator[dict[str, np.ndarray]]:
     """Batches of rows that tile the recording, each with the statistics of its start."""
     return _TIERS[tier].find(features, settings)
+
+
+def glrt_curve(
+    features: Features, tier: str, settings: Section, start: float, end: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Times from `start` to `end` seconds and the tier's GLRT at them, if it searches a curve."""
+    if not isinstance(settings, TierSettings):
+        return None
+    return change_curve(features, settings, start, end)
 
 
 def feature_count(tier: str, settings: Section) -> int:

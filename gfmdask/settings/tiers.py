@@ -11,8 +11,11 @@ Sensitivity = Annotated[
     float, Field(ge=1e-3, le=1e3, description="Higher finds more boundaries: divides the penalty.")
 ]
 CostName = Annotated[
-    Literal["ggd", "gaussian"],
-    Field(description="A segment's model: a GΓD for each feature, or one Gaussian for them all."),
+    Literal["ggd", "scale", "gaussian"],
+    Field(
+        description="A segment's model: a GΓD for each feature, a GΓD of which only the scale "
+        "changes, or one Gaussian with full covariance."
+    ),
 ]
 SearchName = Annotated[
     Literal["partition", "distbic"],
@@ -27,6 +30,15 @@ Smoothing = Annotated[
 Prominence = Annotated[
     float,
     Field(ge=0, le=10, description="How far a peak of the distance must stand out to be tried."),
+]
+Context = Annotated[
+    float,
+    Field(
+        ge=0,
+        le=100,
+        description="The windows on each side in which a boundary is placed and must earn its "
+        "penalty again; 0 leaves it as the search found it.",
+    ),
 ]
 Shortest = Annotated[
     float, Field(ge=0, le=1e5, description="The least length of a segment; 0 is half a window.")
@@ -45,7 +57,7 @@ Spread = Annotated[
 FeatureName = Annotated[
     Literal["bands", "cepstra"], Field(description="The stored features that the tier reads.")
 ]
-Count = Annotated[int, Field(ge=1, le=24, description="How many of them, from the lowest.")]
+Count = Annotated[int, Field(ge=1, le=20, description="How many of them, from the lowest.")]
 Step = Annotated[
     float, Field(ge=0.005, le=1, description="Seconds between the places that a boundary may take.")
 ]
@@ -60,6 +72,7 @@ class SegmenterSettings(Section):
     window: Window = 50
     smoothing: Smoothing = 0
     prominence: Prominence = 0.01
+    context: Context = 10
     shortest: Shortest = 0
     penalty: Penalty = 1.5
     reward: Reward = 0
@@ -74,25 +87,26 @@ class TierSettings(SegmenterSettings):
 
 class PhoneSettings(TierSettings):
     features: FeatureName = "bands"
-    count: Count = 24
+    count: Count = 20
     step: Step = 0.005
-    window: Window = 0.02
-    smoothing: Smoothing = 0
-    prominence: Prominence = 0.004
-    shortest: Shortest = 0.01
-    penalty: Penalty = 0.67
+    cost: CostName = "scale"
+    window: Window = 0.025
+    prominence: Prominence = 0
+    context: Context = 3
+    shortest: Shortest = 0.015
+    penalty: Penalty = 1.2
     reward: Reward = 7
     spread: Spread = 1
 
 
 class ChangeSettings(TierSettings):
     features: FeatureName = "cepstra"
-    count: Count = 19
+    count: Count = 20
     step: Step = 0.1
     cost: CostName = "gaussian"
-    window: Window = 1
-    smoothing: Smoothing = 0
+    window: Window = 1.5
     prominence: Prominence = 0
+    context: Context = 4
     shortest: Shortest = 1
-    penalty: Penalty = 2
-    spread: Spread = 0.1
+    penalty: Penalty = 1.35
+    spread: Spread = 0.45

@@ -106,12 +106,12 @@ class StoreReader:
         return {name: self.rows(f"segments/{tier}/{name}", start, count)[:] for name in columns}
 
     def features(self, recording: str) -> "Features":
-        from gfmdask.analysis.features import FEATURES, GRID, Features
+        from gfmdask.analysis.features import FEATURES, Features
 
         row = self.recording(recording)
         start, count = row["feature_start"], row["feature_count"]
         arrays = {each.name: self.rows(f"features/{each.name}", start, count) for each in FEATURES}
-        return Features(arrays, row["duration"], min(row["rate"], GRID.rate) / 2)
+        return Features(arrays, row["duration"], row["rate"])
 
     def rows(self, path: str, start: int, count: int) -> Window:
         """Rows of an array, read as they are sliced."""

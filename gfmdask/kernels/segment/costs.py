@@ -1,8 +1,9 @@
 """The best log-likelihood of a stretch of features, from sums over its rows.
 
-A row of sums holds the count, then for each feature Σ log|x|, then Σ |x|^γ for each γ. Under the
-Gaussian cost, Σ x and the lower triangle of Σ x xᵀ follow. Sums of adjacent stretches add up, so
-a search needs to know nothing else about a cost.
+A row of sums holds the count, then what the cost alone needs, and last the GΓD's sums: Σ log|x|
+for each feature, then Σ |x|^γ for each γ. The Gaussian cost needs Σ x and the lower triangle of
+Σ x xᵀ; the cost of scale needs Σ √|x|. Sums of adjacent stretches add up, so a search has to
+know nothing else about a cost.
 """
 
 import functools
@@ -11,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from gfmdask.kernels.gamma import best_eta
 from gfmdask.kernels.jit import kernel
 
+GGD, SCALE, GAUSSIAN = range(3)
 GAMMAS = (0.5, 1.0, 2.0)
 # The table of shapes is indexed by the leading bits of a float64: 64 cells an octave.
 CELL_SHIFT = 46
@@ -20,7 +23,8 @@ FIRST_CELL, LAST_CELL = (1023 - 24) * 64, (1023 + 12) * 64
 
 
 class Model(NamedTuple):
-    gaussian: bool
+    kind: int
+    spread: float
     shapes: np.ndarray
     """From `shape_table`."""
     least: np.ndarray
@@ -39,8 +43,7 @@ def shape_table(spread: float) -> np.ndarray:
     lowers the likelihood.
     """
     s = (np.arange(FIRST_CELL, LAST_CELL + 2) << CELL_SHIFT).view(np.float64)
-    etas = np.geomspace(1e7, 1e-4, 4096)
-    free = np.exp(np.interp(np.log(s), np.log(np.log(etas) - special.digamma(etas)), np.log(etas)))
+    free = np.array([best_eta(each) for each in s])
     gamma = np.array(GAMMAS)[:, None]
     eta = np.minimum(free, (gamma * spread) ** -2)
     profile = np.log(gamma / 2) + eta * (np.log(eta) - 1 - s) - special.gammaln(eta)
@@ -77,16 +80,19 @@ def add_rows(
         if weight == 0:
             continue
         row[0] += weight
-        logs, roots = row[1:], row[1 + size :]
-        plain, squares = row[1 + 2 * size :], row[1 + 3 * size :]
+        logs, roots = row[-4 * size :], row[-3 * size :]
+        plain, squares = row[-2 * size :], row[-size:]
         for k in range(size):
             magnitude = max(abs(x[k]), model.least[k])
             logs[k] += weight * _log(magnitude)
             roots[k] += weight * np.sqrt(magnitude)
             plain[k] += weight * magnitude
             squares[k] += weight * magnitude * magnitude
-        if model.gaussian:
-            _add_moments(x, model.centre, weight, row[1 + 4 * size :])
+        if model.kind == GAUSSIAN:
+            _add_moments(x, model.centre, weight, row[1:])
+        elif model.kind == SCALE:
+            for k in range(size):
+                row[1 + k] = roots[k]
 
 
 @kernel(vector=True)
@@ -103,11 +109,27 @@ def _add_moments(x: np.ndarray, centre: np.ndarray, weight: float, moments: np.n
 def log_likelihoods(model: Model, sums: np.ndarray) -> np.ndarray:
     """For each row of sums, the log-likelihood at the best parameters; 0 for an empty one."""
     out = np.zeros(len(sums))
-    if model.gaussian:
+    if model.kind == GAUSSIAN:
         _gaussian(model.ridge, sums, out)
+    elif model.kind == SCALE:
+        _scale(4 / model.spread**2, len(model.least), sums, out)
     else:
         _generalized_gamma(model.shapes, len(model.least), sums, out)
     return out
+
+
+@kernel(vector=True)
+def _scale(eta: float, size: int, sums: np.ndarray, out: np.ndarray) -> None:
+    """The GΓD with γ = ½ and this η, without the terms that no cut can change."""
+    for i in range(len(sums)):
+        if sums[i, 0] == 0:
+            continue
+        share, total, product = 1 / sums[i, 0], 0.0, 1.0
+        for k in range(size):  # One logarithm serves as many features as a product can hold.
+            product *= sums[i, 1 + k] * share
+            if not 1e-200 < product < 1e200:
+                total, product = total + _log(product), 1.0
+        out[i] = -eta * sums[i, 0] * (total + _log(product))
 
 
 @kernel(vector=True)
@@ -130,9 +152,9 @@ def _profile(
     shapes: np.ndarray, sums: np.ndarray, i: int, size: int, k: int, g: int
 ) -> tuple[float, float]:
     """The log-likelihood a sample, and η, for feature k of row i at the g-th γ."""
-    share = 1 / sums[i, 0]
-    m = sums[i, np.uint64(1 + k)] * share
-    s = _log(sums[i, np.uint64(1 + (g + 1) * size + k)] * share) - GAMMAS[g] * m
+    share, column = 1 / sums[i, 0], sums.shape[1] - 4 * size + k
+    m = sums[i, np.uint64(column)] * share
+    s = _log(sums[i, np.uint64(column + (g + 1) * size)] * share) - GAMMAS[g] * m
     cell = np.uint64(_cell(s))
     return shapes[g, cell, 0] - shapes[g, cell, 1] * s - m, shapes[g, cell, 1]
 
@@ -142,7 +164,7 @@ def _gaussian(ridge: np.ndarray, sums: np.ndarray, out: np.ndarray) -> None:
     size = len(ridge)
     factor = np.empty((size, size))
     for i in range(len(sums)):
-        count, moments = sums[i, 0], sums[i, 1 + 4 * size :]
+        count, moments = sums[i, 0], sums[i, 1:]
         if count == 0:
             continue
         total = size * np.log(2 * np.pi * np.e)
@@ -174,6 +196,6 @@ def fit_parameters(model: Model, sums: np.ndarray) -> np.ndarray:
                 if likelihood > best:
                     best = likelihood
                     fits[0, i, k] = eta
-                    fits[1, i, k] = eta * sums[i, 0] / sums[i, 1 + (g + 1) * size + k]
+                    fits[1, i, k] = eta * sums[i, 0] / sums[i, (g - 3) * size + k]
                     fits[2, i, k] = GAMMAS[g]
     return fits

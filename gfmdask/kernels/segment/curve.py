@@ -13,9 +13,10 @@ def window_sums(rows: np.ndarray, width: int) -> np.ndarray:
     subtracted, so a loud passage leaves no rounding error in a quiet one.
     """
     out = np.zeros((len(rows) + width + 1, rows.shape[1]))
+    running = np.empty((2, rows.shape[1]))
     for start in range(0, len(rows), width):
         stop = min(start + width, len(rows))
-        running = np.zeros((2, rows.shape[1]))
+        running.fill(0)
         for i in range(start, start + width - 1):
             if i < stop:
                 accumulate(rows, i, running, 0)
@@ -34,12 +35,17 @@ def accumulate(rows: np.ndarray, i: int, out: np.ndarray, at: int) -> None:
 
 
 @kernel()
+def add_ranges(rows: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
+    """Add to out[i] those of the rows starts[i] to stops[i] − 1 that exist."""
+    for i in range(len(out)):
+        for row in range(max(starts[i], 0), min(stops[i], len(rows))):
+            accumulate(rows, row, out, i)
+
+
 def sums_between(rows: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Row i is the sum of rows edges[i] to edges[i + 1] − 1."""
     out = np.zeros((len(edges) - 1, rows.shape[1]))
-    for piece in range(len(out)):
-        for i in range(edges[piece], edges[piece + 1]):
-            accumulate(rows, i, out, piece)
+    add_ranges(rows, edges[:-1], edges[1:], out)
     return out
 
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gfmdask.analysis.features import GRID, Features
+from gfmdask.analysis.features import Features
 from gfmdask.analysis.tiers import find_segments
 from gfmdask.io.store import layout
 from gfmdask.io.store.blocks import BlockCache, Window
@@ -42,8 +42,6 @@ class Segment(Job):
         for recording in self.recordings:
             span = recording.spans["feature"]
             arrays = {name: Window(cache, span.start, span.size) for name, cache in caches.items()}
-            features = Features(
-                arrays, recording.duration, min(recording.surveyed.rate, GRID.rate) / 2
-            )
+            features = Features(arrays, recording.duration, recording.surveyed.rate)
             for rows in find_segments(features, self.tier, getattr(settings, self.tier)):
                 yield recording.id, rows

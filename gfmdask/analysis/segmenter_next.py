@@ -1,0 +1,144 @@
+"""The one segmenter: GLRT peaks are candidates, a search picks some, and those are placed."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from gfmdask.analysis.blocks import Blocks
+from gfmdask.analysis.costs import Cost
+from gfmdask.analysis.descriptions import Batch, Cuts, describe
+from gfmdask.kernels.segment import searches
+from gfmdask.kernels.segment.curve import prominences, sums_between
+from gfmdask.kernels.segment.placing import place_cuts
+from gfmdask.settings.tiers import SegmenterSettings
+
+BLOCK_VALUES = 1 << 18  # Sums in a block: few enough to stay in the processor's cache.
+REACH = 3  # Windows on each side of a peak in which its valleys are sought.
+MOST_OPEN = 2048  # Candidates that may wait for a verdict.
+
+Reader = Callable[[int, int], np.ndarray]
+"""Gives `Cost.sums` for the steps from the first number up to the second."""
+
+
+class Pieces(NamedTuple):
+    """Consecutive stretches of steps, each with the prominence of the candidate at its start."""
+
+    start: np.ndarray
+    prominence: np.ndarray
+    sums: np.ndarray
+
+    def merged(self, kept: np.ndarray) -> "Pieces":
+        """From the first of the candidates whose indices are `kept`, and without the others."""
+        sums = sums_between(self.sums, np.append(kept, len(self.start)))
+        return Pieces(self.start[kept], self.prominence[kept], sums)
+
+    def continued(self, others: "Pieces") -> "Pieces":
+        """With the next block's, whose start is no candidate."""
+        both = Pieces(*map(np.concatenate, zip(self, others, strict=True)))
+        return both.merged(np.delete(np.arange(len(both.start)), len(self.start)))
+
+
+class Segmenter:
+    """Cuts a sequence of steps, each `step` long in the settings' unit and made of `pool` rows."""
+
+    def __init__(
+        self, cost: Cost, settings: SegmenterSettings, step: float = 1, pool: int = 1
+    ) -> None:
+        self.cost, self.settings = cost, settings
+        self.window = max(1, round(settings.window / step))
+        self.shortest = max(1, round((settings.shortest or settings.window / 2) / step))
+        self._rows = 2 * self.window * pool
+        self._weight = settings.penalty / settings.sensitivity
+        self._smoothing = round(settings.smoothing * self.window)
+        self._context = int(np.ceil(settings.context * self.window))
+        self._margin = (REACH + 1) * self.window + self._smoothing
+        self.block = max(BLOCK_VALUES // cost.columns, 4 * self._margin, self._context)
+
+    def segments(
+        self, read: Reader, steps: int, move: Callable[[np.ndarray], np.ndarray] = np.asarray
+    ) -> Iterator[Batch]:
+        """Batches that tile the steps. `move` may shift cuts by under half the shortest length."""
+        sums = Blocks.even(read, steps, self.block)
+        cuts = (self._place(sums, *chosen) for chosen in self._choose(sums))
+        moved = (Cuts(move(places), delta_bic) for places, delta_bic in cuts)
+        return describe(self.cost, sums, moved, self.window, self._weight)
+
+    def glrt(self, read: Reader, steps: int, start: int, stop: int) -> np.ndarray:
+        """The gain from a cut before each step from `start` up to `stop`."""
+        sums, curve = Blocks.even(read, steps, self.block), np.empty(stop - start)
+        for low in range(start, stop, self.block):
+            high = min(low + self.block, stop)
+            first, _, glrt = self._with_margins(sums, low, high)
+            curve[low - start : high - start] = glrt[low - first : high - first]
+        return curve
+
+    def _with_margins(
+        self, sums: Blocks, start: int, stop: int
+    ) -> tuple[int, np.ndarray, np.ndarray]:
+        """The first step that was read for a block, and the sums and the GLRT from there on."""
+        first = max(0, start - self._margin) // self.window * self.window
+        rows = sums.read(first, stop + self._margin, self.cost.needed)
+        return first, rows, self.cost.glrt(rows, min(self.window, len(sums)))
+
+    def _candidates(self, sums: Blocks, start: int, stop: int) -> Pieces:
+        first, rows, glrt = self._with_margins(sums, start, stop)
+        # The root makes it a distance, and rounding keeps a flat curve free of peaks.
+        distance = np.sqrt(np.round(glrt / (self._rows * self.cost.size), 10))
+        prominence = prominences(low_passed(distance, self._smoothing), REACH * self.window)
+        low, high = max(start, self.shortest), min(stop, len(sums) - self.shortest + 1)
+        tried = prominence[low - first : max(low, high) - first] > self.settings.prominence
+        edges = np.concatenate([[start], low + np.flatnonzero(tried), [stop]])
+        return Pieces(edges[:-1], prominence[edges[:-1] - first], sums_between(rows, edges - first))
+
+    def _choose(self, sums: Blocks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The chosen candidates, between the two edges beside them, and their penalties."""
+        held, before = None, np.empty(0, int)
+        for start, stop in sums.spans():
+            pieces = self._candidates(sums, start, stop)
+            pieces = pieces if held is None else held.continued(pieces)
+            verdicts = self._search(pieces, stop, stop == len(sums))
+            kept = np.flatnonzero(verdicts == searches.KEPT)
+            edges = np.concatenate([before, pieces.start[kept], [stop] * (stop == len(sums))])
+            penalties = self._penalties(pieces.prominence[kept[1 - len(before) :]])
+            if len(edges) > 2:
+                yield edges.astype(int), penalties[: len(edges) - 2]
+            if stop < len(sums):
+                before = edges[-2:-1]
+                held = pieces.merged(kept[-1] + np.flatnonzero(verdicts[kept[-1] :]))
+
+    def _search(self, pieces: Pieces, stop: int, last: bool) -> np.ndarray:
+        shared = self.cost.model, pieces.sums, np.append(pieces.start, stop), self.shortest
+        last = last or len(pieces.start) > MOST_OPEN + self.block
+        if self.settings.search == "distbic":
+            weight = self._weight * self.cost.size
+            return searches.merge_by_bic(*shared, weight, self.cost.parameters_each, last)
+        return searches.best_partition(*shared, self._penalties(pieces.prominence), last)
+
+    def _penalties(self, prominence: np.ndarray) -> np.ndarray:
+        discount = self.settings.reward * self.settings.sensitivity * prominence
+        return self._weight * self.cost.penalty(self._rows) * (1 - discount)
+
+    def _place(self, sums: Blocks, edges: np.ndarray, penalties: np.ndarray) -> Cuts:
+        """The cuts that earn their penalty nearby, which slow drift does not, and their ΔBIC."""
+        places, gains = edges[1:-1].copy(), np.empty(len(penalties))
+        if not self._context:
+            return Cuts(places)
+        context = min(self._context, len(sums))
+        limits = context, min(self.window, context - 1), self.shortest
+        groups = np.searchsorted(places, np.unique(places // self.block) * self.block).tolist()
+        for low, high in zip(groups, [*groups[1:], len(places)], strict=True):
+            first = max(0, edges[low + 1] - context)
+            rows = sums.read(first, edges[high] + context, self.cost.needed)
+            found = place_cuts(self.cost.model, rows, edges[low : high + 2] - first, *limits)
+            places[low:high], gains[low:high] = found[0] + first, found[1]
+        earned = gains > penalties
+        return Cuts(places[earned], (gains - penalties)[earned])
+
+
+def low_passed(curve: np.ndarray, half_width: int) -> np.ndarray:
+    """Smoothed by a Hann window of 2 `half_width` + 1 points."""
+    if not half_width:
+        return curve
+    taper = np.hanning(2 * half_width + 3)[1:-1]
+    return np.convolve(curve, taper / taper.sum())[half_width:-half_width]

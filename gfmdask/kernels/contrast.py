@@ -1,0 +1,42 @@
+"""Band magnitudes as the ear weighs them for phones: against the loudest sound nearby."""
+
+import numpy as np
+
+from gfmdask.kernels.jit import kernel
+
+
+@kernel(vector=True)
+def peak_power(bands: np.ndarray, half_width: int, decay: float, least: float) -> np.ndarray:
+    """For each row, the highest mean power over 2 `half_width` + 1 rows, times `decay` a row."""
+    rows, size = bands.shape
+    power = np.zeros(rows + 2 * half_width)
+    for i in range(rows):
+        total = 0.0
+        for k in range(size):
+            total += np.float64(bands[i, k]) ** 2
+        power[i + half_width] = total / (size * (2 * half_width + 1))
+    peak, held = np.empty(rows), least
+    for i in range(rows):
+        mean = 0.0
+        for j in range(2 * half_width + 1):
+            mean += power[i + j]
+        held = peak[i] = max(mean, least, decay * held)
+    for i in range(rows - 2, -1, -1):
+        peak[i] = max(peak[i], decay * peak[i + 1])
+    return peak
+
+
+@kernel(vector=True)
+def contrast(bands: np.ndarray, floor: np.ndarray, flattening: float) -> np.ndarray:
+    """√(1 + power / floor), divided by the row's geometric mean to the power `flattening`."""
+    rows, size = bands.shape
+    out = np.empty((rows, size))
+    for i in range(rows):
+        scale, product = 1 / floor[i], 1.0
+        for k in range(size):
+            out[i, k] = np.sqrt(1 + np.float64(bands[i, k]) ** 2 * scale)
+            product *= out[i, k]
+        factor = np.exp(np.log(product) * -flattening / size)
+        for k in range(size):
+            out[i, k] *= factor
+    return out
