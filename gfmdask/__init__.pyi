@@ -11,6 +11,9 @@ from .errors import GfmdaskError as GfmdaskError
 from .pipeline.runner import run as run
 from .results.evaluate import evaluate as evaluate
 from .results.exports.writing import export as export
+from .results.plots import plot_frame as plot_frame
+from .results.plots import plot_recording as plot_recording
+from .results.report import write_report as write_report
 from .results.tune import tune as tune
 from .results.view import open as open
 

@@ -40,6 +40,7 @@ def export(
     output; a name that ends in .gz is compressed.
     """
     from gfmdask.cli.display import plain
+    from gfmdask.cli.options import listed
     from gfmdask.results.exports import writing
 
     done = writing.export(
@@ -47,7 +48,7 @@ def export(
         out,
         format=format,
         recordings=recordings or None,
-        tiers=",".join(tiers).replace(",", " ").split() if tiers else None,
+        tiers=listed(tiers),
         overwrite=overwrite,
     )
     summary = (

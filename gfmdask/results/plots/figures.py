@@ -1,0 +1,179 @@
+"""Put the panels together."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from gfmdask.errors import InputError, SettingsError
+from gfmdask.io.store.reader import Row, StoreReader
+from gfmdask.io.urls import Location
+from gfmdask.results.choice import Names, Period, choose_tiers
+from gfmdask.results.output import new_file
+from gfmdask.results.plots import material, panels
+from gfmdask.results.plots.style import CURSOR, GREY, save, shortened, stacked, styled
+
+FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
+DEFAULT_SECONDS = 60.0
+SHORTEST_SECONDS = 1e-6
+MOST_STRIPS = 40
+WIDTH = 12
+
+
+class Panel(NamedTuple):
+    height: float
+    draw: Callable[[Axes], None]
+
+
+def plot_recording(
+    store: Location,
+    recording: str,
+    out: Location | None = None,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    frame_time: float | None = None,
+    tiers: Names = None,
+    reference: Location | None = None,
+    overwrite: bool = False,
+) -> Figure:
+    """A recording's waveform, spectrogram, tiers and the GLRT curve of the finest.
+
+    Times are in seconds; with no `end`, a minute is drawn. `frame_time` adds that frame with its
+    Gaussians, and `reference` the recording's labels from a file or a folder. The figure is
+    also saved if there is an `out`, in the format of its suffix.
+
+    >>> figure = plot_recording(getfixture("store"), "low/take1", start=1, end=2, frame_time=1.5)
+    >>> figure.axes[0].get_xlim()
+    (np.float64(1.0), np.float64(2.0))
+    """
+    row = StoreReader(store).recording(recording)
+    period = _period(row["duration"], start, end, frame_time)
+    return _saved(
+        row,
+        lambda: recording_figure(
+            row, period, choose_tiers(row.reader, tiers), frame_time, reference
+        ),
+        out,
+        overwrite,
+    )
+
+
+def plot_frame(
+    store: Location,
+    recording: str,
+    out: Location | None = None,
+    *,
+    time: float,
+    overwrite: bool = False,
+) -> Figure:
+    """The spectrum of the frame nearest to `time` (s), with its Gaussians and their sum.
+
+    >>> plot_frame(getfixture("store"), "low/take1", time=1.5).axes[0].get_title("left")[:16]
+    'Frame at 1.500 s'
+    """
+    row = StoreReader(store).recording(recording)
+    return _saved(row, lambda: frame_figure(row, time), out, overwrite)
+
+
+def recording_figure(
+    row: Row,
+    period: Period,
+    tiers: list[str],
+    frame_time: float | None = None,
+    reference: Location | None = None,
+) -> Figure:
+    frame = None if frame_time is None else material.frame(row, frame_time)
+    over_time = _time_panels(row, period, tiers, reference)
+    sizes = [(0.1 if index else 0.5, panel.height) for index, panel in enumerate(over_time)]
+    with styled():
+        figure, axes = stacked(WIDTH, sizes + [(0.85, 2.0)] * (frame is not None))
+        for panel, each in zip(over_time, axes, strict=False):
+            panel.draw(each)
+            each.set_xlim(period)
+            if frame is not None:
+                each.axvline(frame.time, color=CURSOR, linewidth=1.4)
+            if panel is over_time[-1]:
+                each.set_xlabel("Time (s)")
+            else:
+                each.set_xticks([])
+        if frame is not None:
+            panels.draw_frame(frame, axes[-1])
+        _entitle(axes[0], row, period)
+    return figure
+
+
+def frame_figure(row: Row, time: float) -> Figure:
+    frame = material.frame(row, time)
+    with styled():
+        figure, (axes,) = stacked(WIDTH, [(0.7, 3.0)], left=0.85, right=0.3)
+        panels.draw_frame(frame, axes)
+        title = shortened(row["recording"], 110)
+        axes.text(0, 1.13, title, transform=axes.transAxes, size=12, weight="bold")
+    return figure
+
+
+def _time_panels(
+    row: Row, period: Period, tiers: list[str], reference: Location | None
+) -> list[Panel]:
+    strips = [material.tier_strip(row, tier, period) for tier in tiers]
+    boundaries = {strip.name: strip.spans[1:, 0] for strip in strips}
+    if reference is not None:
+        strips += material.reference_strips(row, reference, period)[:MOST_STRIPS]
+        names = [strip.name for strip in strips]
+        strips.sort(key=lambda strip: names.index(strip.name))  # Each under its namesake.
+    found = []
+    if (extremes := material.waveform(row, period)) is not None:
+        found.append(Panel(0.75, functools.partial(panels.draw_waveform, extremes, period)))
+    if "spectrogram" in row.reader.stages:
+        image, marks = material.spectrogram(row, period), next(iter(boundaries.values()), ())
+        found.append(Panel(2.5, functools.partial(panels.draw_spectrogram, image, marks)))
+    for tier in tiers:
+        if (curve := material.glrt(row, tier, period)) is not None:
+            draw = functools.partial(panels.draw_curve, curve, tier, boundaries[tier])
+            found.append(Panel(0.8, draw))
+            break
+    if strips:
+        height = 0.26 * len(strips)
+        found.append(Panel(height, functools.partial(panels.draw_strips, strips, period)))
+    if not found:
+        raise InputError("there is nothing to draw: no audio, no spectrogram and no tier")
+    return found
+
+
+def _entitle(axes: Axes, row: Row, period: Period) -> None:
+    axes.set_title(shortened(row["recording"], 70), loc="left", size=12, weight="bold", pad=10)
+    start, end, duration = (f"{round(each, 3):,.10g}" for each in (*period, row["duration"]))
+    shown = "" if period == (0, row["duration"]) else f"{start} to {end} s of "
+    axes.set_title(f"{shown}{duration} s", loc="right", size=9, color=GREY, pad=10)
+
+
+def _period(
+    duration: float, start: float | None, end: float | None, frame_time: float | None
+) -> Period:
+    if start is None and end is None and frame_time is not None and frame_time > 0:
+        start = max(0.0, min(frame_time - DEFAULT_SECONDS / 2, duration - DEFAULT_SECONDS))
+    first, last = Period.of(start, end)
+    last = min(first + DEFAULT_SECONDS if end is None else last, duration)
+    if last - first < SHORTEST_SECONDS:
+        raise InputError(
+            f"there is nothing to draw from {first:g} s: the audio lasts {duration:g} s"
+        )
+    return Period(first, last)
+
+
+def _saved(row: Row, draw: Callable[[], Figure], out: Location | None, overwrite: bool) -> Figure:
+    if out is None:
+        figure = draw()
+        row.reader.check_current()
+        return figure
+    format = os.path.splitext(out)[1][1:].lower()
+    if format not in FORMATS:
+        raise SettingsError(f"a picture's name must end in .png, .svg, .pdf or .jpg, unlike {out}")
+    with new_file(row.reader, out, overwrite) as file:
+        figure = draw()
+        save(figure, file, format)
+    return figure
