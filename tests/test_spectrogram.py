@@ -65,6 +65,13 @@ def test_bad_samples_are_named(samples, rate, cause):
         spectrogram(samples, rate)
 
 
+def test_only_silent_frames_hold_zeros():
+    tone = np.sin(2 * np.pi * 1000 * np.arange(8000) / 16_000)
+    power = spectrogram(np.r_[tone, np.zeros(8000)], 16_000).values
+    assert (power[:52].min(axis=1) >= 0.99e-16 * power[:52].max(axis=1)).all()
+    assert not power[52:].any()
+
+
 def test_an_unknown_option_is_named():
     with pytest.raises(SettingsError, match="unknown setting widow"):
         spectrogram([0.0], 16_000, widow=3)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, checked_samples
 from gfmdask.analysis.schema import Variable
-from gfmdask.kernels.spectra import power_spectra
+from gfmdask.kernels.spectra import power_spectra, raise_to_floor
 from gfmdask.settings.spectrogram import SpectrogramSettings
 
 POWER = Variable(
@@ -53,7 +53,9 @@ def frame_grid(settings: SpectrogramSettings) -> Grid:
 def excerpt_power(excerpt: Excerpt, settings: SpectrogramSettings) -> np.ndarray:
     window = _window(settings.window, settings.sigmas)
     hop = settings.hop_samples
-    return power_spectra(excerpt.samples, excerpt.first, hop, excerpt.frames, window, len(window))
+    power = power_spectra(excerpt.samples, excerpt.first, hop, excerpt.frames, window, len(window))
+    raise_to_floor(power)
+    return power
 
 
 def frequencies(settings: SpectrogramSettings) -> xr.Variable:

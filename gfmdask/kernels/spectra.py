@@ -6,6 +6,8 @@ from scipy import fft
 from gfmdask.kernels.jit import kernel
 
 BATCH_SAMPLES = 1 << 16  # A batch and its transform stay in the processor's cache.
+RELATIVE_FLOOR = 1e-16
+SILENT_PEAK, LOWEST_FLOOR = 1e-30, 1e-35  # These keep clear of subnormal float32.
 
 
 def power_spectra(
@@ -22,6 +24,23 @@ def power_spectra(
         _cut(samples, first + done * hop - len(window) // 2, hop, window, windowed)
         _square(fft.rfft(windowed).view(np.float32).ravel(), power[done:].ravel())
     return power
+
+
+@kernel()
+def raise_to_floor(power: np.ndarray) -> None:
+    """Replace the FFT's rounding noise, whose zeros and dips no log-domain fit could follow."""
+    for frame in power:
+        # Floats that are not negative sort as their bits do, and integers' max is vectorised.
+        words, highest = frame.view(np.int32), np.int32(0)
+        for i in range(len(words)):
+            highest = max(highest, words[i])
+        peak = np.int32(highest).view(np.float32)
+        if peak < SILENT_PEAK:
+            frame[:] = 0
+            continue
+        floor = np.float32(np.maximum(RELATIVE_FLOOR * peak, LOWEST_FLOOR))
+        for i in range(len(frame)):
+            frame[i] = max(frame[i], floor)
 
 
 @kernel()
