@@ -10,6 +10,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+import soundfile
+
 if not os.environ.get("GFMDASK_DATA"):
     sys.exit("Set GFMDASK_DATA to the folder of public test data (see docs/benchmarks.md).")
 DATA = Path(os.environ["GFMDASK_DATA"]).resolve()
@@ -49,3 +52,22 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
     print(f"\n### {title}\n")
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+@functools.cache
+def speech() -> np.ndarray:
+    """Four minutes of TIMIT, end to end, at 16 kHz."""
+    return np.concatenate([soundfile.read(path)[0] for path in sorted(DATA.glob("timit/*/*.wav"))])
+
+
+def speech_corpus(name: str, files: int, seconds: float) -> Path:
+    """A folder of 16-bit WAV files, cut in turn from `speech()`, which repeats."""
+    source, at = speech(), 0
+    for number in range(files):
+        path = SCRATCH / name / f"{number // 1000:03}" / f"{number:06}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with soundfile.SoundFile(path, "w", 16_000, 1) as file:
+            while (left := int(seconds * 16_000) - file.frames) > 0:
+                file.write(piece := source[at : at + left])
+                at = (at + len(piece)) % len(source)
+    return SCRATCH / name

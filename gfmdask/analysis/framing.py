@@ -53,7 +53,7 @@ class Framer:
         """Take the next mono samples, and give the excerpts that they complete."""
         grid = self._grid
         self._fed += len(samples)
-        samples = np.require(samples, np.float32, "CW")
+        samples = np.require(samples, np.float32, ["C", "W"])
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(samples, last)
         self._held = np.concatenate([self._held, samples]) if len(self._held) else samples

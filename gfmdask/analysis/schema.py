@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
+
+if TYPE_CHECKING:  # It takes a second to import, and most callers need only the descriptions.
+    import xarray as xr
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,15 @@ class Variable:
         """What stands where nothing was written."""
         return {"f": np.nan, "i": -1, "b": False, "T": ""}[np.dtype(self.dtype).kind]
 
-    def label(self, values: Any) -> xr.Variable:
+    def label(self, values: Any) -> "xr.Variable":
+        import xarray as xr
+
         return xr.Variable(self.dims, values, self.attrs)
 
 
 def labelled(
     variables: Iterable[Variable], values: Mapping[str, Any], coords: Mapping[str, Any]
-) -> xr.Dataset:
+) -> "xr.Dataset":
+    import xarray as xr
+
     return xr.Dataset({each.name: each.label(values[each.name]) for each in variables}, coords)

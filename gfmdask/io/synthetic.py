@@ -100,7 +100,8 @@ def _utterance(voice: Voice, rng: np.random.Generator) -> Iterator[tuple[str, np
         for kind, seconds in ((CONSONANTS, (0.06, 0.11)), (VOWELS, (0.09, 0.18))):
             phone = kind[rng.integers(len(kind))]
             length = int(rng.uniform(*seconds) * RATE)
-            pitch = voice.pitch * np.linspace(*rng.uniform(0.88, 1.12, 2), length)
+            first, last = voice.pitch * rng.uniform(0.88, 1.12, 2)
+            pitch = np.linspace(first, last, length)
             cycles = phase + np.cumsum(pitch) / RATE
             phase = cycles[-1]
             source = _pulses(cycles, pitch) if phone.voiced else rng.standard_normal(length)

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import itertools
 import math
 import uuid
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +13,7 @@ from distributed import Client, KilledWorker, performance_report
 
 from gfmdask.errors import AudioError, ClusterError
 from gfmdask.io.corpus import Entry
+from gfmdask.io.names import unused
 from gfmdask.io.store.objects import LEDGER
 from gfmdask.io.store.plan import Recording
 from gfmdask.io.store.writer import StoreWriter
@@ -124,7 +124,7 @@ class Crew(contextlib.ExitStack):
         client.subscribe_topic(NOTICES, lambda event: tell_once(event[1]))
         self.callback(cluster.stop_listening, client, NOTICES)
         if self._hire.report:
-            report = _unused(self._hire.report)
+            report = unused(self._hire.report)  # A resumed run keeps the earlier report.
             self.enter_context(client.as_current())
             self.callback(self._watcher.note, f"Performance report: {report}")
             self.enter_context(performance_report(str(report), mode="inline"))
@@ -147,9 +147,3 @@ class Crew(contextlib.ExitStack):
         spread = self._entries[:: max(1, len(self._entries) // 3)]
         paths = (source.path for entry in spread for source in entry.sources)
         return Site(build(), objects.url, marker, tuple(filter(is_visible, paths)))
-
-
-def _unused(path: Path) -> Path:
-    """A resumed run keeps the report of the run before it."""
-    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
-    return next(each for each in itertools.chain([path], numbered) if not each.exists())

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from gfmdask.io.store import layout
 from gfmdask.io.store.blocks import split
-from gfmdask.io.store.layout import ROW_BLOCK
 from gfmdask.io.store.plan import Rows
 from gfmdask.io.store.publish import table_lengths
 from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.jobs.job import Target
 from gfmdask.pipeline.jobs.join import Join, Stretch
 
-JOIN_ROWS = 4 * ROW_BLOCK
+JOIN_BLOCKS = 4
 
 
 class TableLayout:
@@ -47,7 +47,7 @@ class TableLayout:
         if all(self._tier in self._plan.recordings[name].rows for name in self._rows):
             return
         for table, kept in table_lengths(self._plan, self._tier).items():
-            pieces = self._pieces(skipped=int(table == "boundaries"), first=kept // ROW_BLOCK)
+            pieces = self._pieces(skipped=int(table == "boundaries"), kept=kept)
             for first_row, stretches in pieces.items():
                 yield Join(self._target, [], table, self._tier, first_row, stretches)
 
@@ -55,17 +55,17 @@ class TableLayout:
         for name, rows in self._rows.items():
             self._plan.recordings[name].rows[self._tier] = rows
 
-    def _pieces(self, skipped: int, first: int) -> dict[int, list[Stretch]]:
-        """By job, the rows from block `first` on, less `skipped` rows of each recording."""
+    def _pieces(self, skipped: int, kept: int) -> dict[int, list[Stretch]]:
+        """By job, all rows from the block of row `kept`, less each recording's first `skipped`."""
         pieces = defaultdict(list)
-        origin = first * ROW_BLOCK
+        origin, size = kept - kept % layout.ROW_BLOCK, JOIN_BLOCKS * layout.ROW_BLOCK
         row = -origin
         for stretch in self._staged:
             count = stretch.stop - stretch.start - skipped
             if count and row + count > 0:
-                for number, within in split(max(row, 0), row + count, JOIN_ROWS):
-                    shift = stretch.start + skipped + number * JOIN_ROWS - row
+                for number, within in split(max(row, 0), row + count, size):
+                    shift = stretch.start + skipped + number * size - row
                     piece = stretch._replace(start=within.start + shift, stop=within.stop + shift)
-                    pieces[origin + number * JOIN_ROWS].append(piece)
+                    pieces[origin + number * size].append(piece)
             row += count
         return pieces

@@ -16,7 +16,7 @@ Tier = Literal["phones", "speech", "changes"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
 # The sections on which each stage's results depend.
-STAGES = {
+STAGES: dict[str, tuple[str, ...]] = {
     "features": ("audio",),
     "spectrogram": ("audio", "spectrogram"),
     "gfm": ("audio", "spectrogram", "gfm"),

@@ -34,7 +34,7 @@ class ArraySpec:
     def create(self, store: Store, length: int, **attrs: float) -> zarr.Array:
         variable = self.variable
         text = variable.dtype == "T"
-        shuffled = BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")
+        shuffled = BloscCodec(cname="lz4", clevel=5, shuffle="bitshuffle")  # As small as zstd.
         return zarr.create_array(
             store,
             name=self.path,

@@ -11,9 +11,9 @@ from gfmdask.settings.model import STAGES, Settings
 PLAN = f"{LEDGER}/plan.jsonl.gz"
 
 
-def load_plan(objects: Objects) -> Plan:
+def load_plan(objects: Objects, only: str | None = None) -> Plan:
     content = objects.read(PLAN)
-    return Plan() if content is None else Plan.from_bytes(content, objects.url)
+    return Plan() if content is None else Plan.from_bytes(content, objects.url, only)
 
 
 def save_plan(objects: Objects, plan: Plan) -> None:

@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from fsspec.implementations.local import LocalFileSystem
@@ -39,6 +39,20 @@ class Objects:
             return self.filesystem.cat_file(self.path(key))
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+    def differing(self, contents: Mapping[str, bytes]) -> list[str]:
+        """The keys whose objects are not as given. Object storage answers for many at once."""
+        whole = [None] * len(contents)
+        found = self.filesystem.cat_ranges(list(map(self.path, contents)), whole, whole)
+        return [key for key, held in zip(contents, found, strict=True) if held != contents[key]]
+
+    def write_all(self, contents: Mapping[str, bytes]) -> None:
+        """Write objects in no particular order."""
+        if self.is_local:
+            for key, content in contents.items():
+                self.write(key, content)
+        elif contents:
+            self.filesystem.pipe({self.path(key): content for key, content in contents.items()})
 
     def write(self, key: str, content: bytes) -> None:
         if not self.is_local:

@@ -116,12 +116,15 @@ class Plan:
         return buffer.getvalue()
 
     @classmethod
-    def from_bytes(cls, content: bytes, url: str) -> Self:
+    def from_bytes(cls, content: bytes, url: str, only: str | None = None) -> Self:
+        """With `only`, an id, the lines that do not hold it are not parsed."""
+        mark = b"" if only is None else json.dumps(only).encode()
         with gzip.open(io.BytesIO(content)) as lines:
             head = json.loads(next(lines))
             check_format(head.pop("format_version"), url)
             plan = TypeAdapter(cls).validate_python(head)
-            recordings = (_RECORDING.validate_python(json.loads(line)) for line in lines)
+            wanted = (json.loads(line) for line in lines if mark in line)
+            recordings = map(_RECORDING.validate_python, wanted)
             plan.recordings = {each.id: each for each in recordings}
         return plan
 

@@ -1,5 +1,6 @@
 """Make what readers see agree with the plan. Only the process that holds the lock does this."""
 
+import itertools
 import warnings
 from typing import Any
 
@@ -31,9 +32,8 @@ def publish(objects: Objects, plan: Plan) -> None:
             return 0 if unfinished else 3
         return 2 if key == ROOT else 1
 
-    for key in sorted(drafts, key=turn):
-        if objects.read(key) != drafts[key]:
-            objects.write(key, drafts[key])
+    for _, keys in itertools.groupby(sorted(objects.differing(drafts), key=turn), turn):
+        objects.write_all({key: drafts[key] for key in keys})
     for name in objects.names("recordings"):
         if name != ROOT and f"recordings/{name}/{ROOT}" not in drafts:
             objects.remove(f"recordings/{name}")

@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+from distributed import Client
 from hypothesis import settings
 
 import gfmdask
@@ -47,3 +48,13 @@ def store(corpus, client):
     path = corpus.with_suffix(".zarr")
     gfmdask.run(corpus / "manifest.csv", path, client=client)
     return path
+
+
+@pytest.fixture(scope="session")
+def threads():
+    """A cluster inside this process, whose workers see what a test patches."""
+    addresses = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    addresses["worker_dashboard_address"] = "127.0.0.1:0"
+    shape = {"processes": False, "n_workers": 1, "threads_per_worker": 2, "memory_limit": 0}
+    with Client(**shape, **addresses, set_as_default=False) as client:
+        yield client

@@ -1,0 +1,91 @@
+"""Corpus and store on S3, against a real server on loopback."""
+
+import logging
+import socket
+import subprocess
+import sys
+import time
+
+import fsspec
+import numpy as np
+import pytest
+
+import gfmdask
+from gfmdask.errors import GfmdaskError, StoreError
+from gfmdask.io.store import lock
+from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.writer import claimed
+from gfmdask.results.overview import overview
+from tests.stores import results, write_take, write_takes
+
+SECRET = "dummy-secret-for-the-mock"
+
+
+@pytest.fixture(scope="module")
+def s3():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+    with (
+        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        try:
+            patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+            patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+            patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+            patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+            for _ in range(300):
+                with socket.socket() as attempt:
+                    if attempt.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            filesystem = fsspec.filesystem("s3")
+            filesystem.mkdir("bucket")
+            yield filesystem
+        finally:
+            server.kill()
+
+
+def test_a_store_on_s3_grows_like_a_local_one(s3, threads, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    audio = write_takes(tmp_path / "audio", "ab")
+    s3.put(f"{audio}/", "bucket/audio", recursive=True)
+    gfmdask.run("s3://bucket/audio", "s3://bucket/store", client=threads)
+    write_take(audio / "a.wav", 9)
+    s3.put(str(audio / "a.wav"), "bucket/audio/a.wav")
+    change = {"client": threads, "gfm": {"components": 9}, "overwrite": True}
+    gfmdask.run("s3://bucket/audio", "s3://bucket/store", **change)
+    gfmdask.run(audio, tmp_path / "local", **change)
+    np.testing.assert_equal(results("s3://bucket/store"), results(tmp_path / "local"))
+    assert overview("s3://bucket/store")["ok"] == 2
+    stored = s3.cat(s3.find("bucket/store")).values()
+    assert SECRET.encode() not in b"".join([*stored, caplog.text.encode()])
+
+
+def test_a_prefix_that_is_not_a_store_is_refused(s3, corpus, threads):
+    s3.pipe("bucket/theirs/deep/notes.txt", b"mine")
+    with pytest.raises(StoreError, match="not a gfmdask store"):
+        gfmdask.run(corpus, "s3://bucket/theirs", client=threads)
+    assert s3.find("bucket/theirs") == ["bucket/theirs/deep/notes.txt"]
+
+
+def test_credentials_in_a_url_are_refused_and_not_repeated(s3, corpus, threads):
+    with pytest.raises(GfmdaskError) as refusal:
+        gfmdask.run(corpus, f"s3://dummy:{SECRET}@bucket/store", client=threads)
+    assert SECRET not in str(refusal.value)
+
+
+def test_a_lease_holds_while_renewed_and_then_runs_out(s3, monkeypatch):
+    assert lock.LEASE_SECONDS < 60
+    monkeypatch.setattr(lock, "RENEW_SECONDS", 0.1)
+    url = "s3://bucket/leased"
+    with claimed(url), pytest.raises(StoreError, match="busy"), claimed(url):
+        pass
+    monkeypatch.setattr(lock, "LEASE_SECONDS", 0.3)
+    Objects(url).write(f"{lock.LEASES}/1", b"left by a killed run")
+    with claimed(url) as store:
+        store.objects.write(f"{lock.LEASES}/3", b"a later run took over")
+        time.sleep(1)
+        with pytest.raises(StoreError, match="another took over"):
+            store.commit()
