@@ -9,6 +9,7 @@ from gfmdask.analysis.framing import Excerpt
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.spectra import power_spectra
 from gfmdask.kernels.speech.decimate import FACTOR, decimate
+from gfmdask.kernels.speech.rows import product, refined_peaks, ripple_correlations, row_means
 from gfmdask.kernels.speech.running import running_mean, running_min, running_sum
 
 COARSE_BANDS = 12
@@ -47,24 +48,26 @@ STEP = STRIDE * bands.HOP
 WINDOW = np.hanning(225)[:-1].astype(np.float32) / 112  # 56 ms of the low band.
 SIZE, BINS = 256, 112
 HERTZ = np.arange(BINS) * bands.RATE / FACTOR / SIZE
+FIRST_BIN = 5  # Under 80 Hz there is mostly rumble.
+DEPTH = 1e-5  # A bin counts as at most 50 dB under the mean, so that empty ones stay still.
 PITCHES = np.geomspace(50, 500, 128)
+STEADY_STEPS = 4
+
 CELL = 5  # Steps that share a noise spectrum.
 NOISE_CELLS = 10  # On each side.
 CONTEXT = (NOISE_CELLS + 1) * CELL
 MINIMUM_BIAS = 2.5  # How far the least of those cells lies under their mean, in steady noise.
-DEPTH = 1e-5
-SHORT_CLIP = 75  # Steps. A shorter recording may hold no pause in which to hear the noise.
-STEADY_STEPS = 4
+SHORT_CLIP = 150  # Frames. A shorter recording may hold no pause in which to hear the noise.
 
 
 def measure_voicing(excerpt: Excerpt) -> dict[str, np.ndarray]:
+    """The `VOICING_VARIABLES` of an excerpt's frames."""
     before = min(CONTEXT, excerpt.first // STEP)
-    wanted = -(-excerpt.frames // STRIDE)
-    steps = min(wanted + CONTEXT, (len(excerpt.samples) - excerpt.first) // STEP + 1)
-    power = _low_power(excerpt, before, max(steps, wanted))
-    above_noise = 1 + power / _noise(power, short=not before and steps < SHORT_CLIP)
-    voicing, pitch = _best_comb(above_noise)
-    measured = {"voicing": voicing, "pitch": pitch, "steadiness": _steadiness(power)}
+    power = _low_power(excerpt, before)
+    noise = _noise(power, short=not before and excerpt.frames < SHORT_CLIP)
+    voicing, pitch = _best_comb(power, noise)
+    steadiness = ripple_correlations(np.log(power, out=power), FIRST_BIN, STEADY_STEPS)
+    measured = {"voicing": voicing, "pitch": pitch, "steadiness": steadiness}
     own = slice(before * STRIDE, before * STRIDE + excerpt.frames)
     coarse = bands._mel_power(excerpt, 1, window=256, bands=COARSE_BANDS)
     return {
@@ -73,11 +76,14 @@ def measure_voicing(excerpt: Excerpt) -> dict[str, np.ndarray]:
     }
 
 
-def _low_power(excerpt: Excerpt, before: int, steps: int) -> np.ndarray:
+def _low_power(excerpt: Excerpt, before: int) -> np.ndarray:
+    """Spectra of the excerpt's steps, `before` earlier ones, and the context that follows."""
+    wanted = -(-excerpt.frames // STRIDE)
+    at_hand = (len(excerpt.samples) - excerpt.first) // STEP + 1
+    steps = before + min(max(at_hand, wanted), wanted + CONTEXT)
     first = (excerpt.first - before * STEP) // FACTOR
-    low = decimate(excerpt.samples)
-    power = power_spectra(low, first, STEP // FACTOR, before + steps, WINDOW, SIZE)[:, :BINS]
-    return power + (power @ np.full((BINS, 1), DEPTH / BINS, np.float32) + bands.SILENCE)
+    power = power_spectra(decimate(excerpt.samples), first, STEP // FACTOR, steps, WINDOW, SIZE)
+    return power[:, :BINS] + (DEPTH * row_means(power, 0, BINS) + bands.SILENCE)[:, None]
 
 
 def _noise(power: np.ndarray, short: bool) -> np.ndarray:
@@ -85,44 +91,31 @@ def _noise(power: np.ndarray, short: bool) -> np.ndarray:
     cells = max(1, len(power) // CELL)
     means = power[: cells * CELL].reshape(cells, -1, BINS).mean(axis=1)
     means[1:] = (means[1:] + means[:-1]) / 2
-    noise = np.float32(MINIMUM_BIAS) * running_min(means, NOISE_CELLS)
+    noise = MINIMUM_BIAS * running_min(means, NOISE_CELLS)
     if short:  # Its peaks may be the vowel's own.
-        noise = np.minimum(noise, np.exp(np.log(noise) @ _blur(125)))
-    return noise[np.minimum(np.arange(len(power)) // CELL, cells - 1)]
+        noise = np.minimum(noise, np.exp(product(np.log(noise), _blur(125))))
+    return noise.take(np.arange(len(power)) // CELL, axis=0, mode="clip")
 
 
-def _best_comb(above_noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The score of the best pitch, and that pitch, refined by a parabola."""
-    scores = running_sum(np.log(above_noise) @ _combs(), 1)
-    best, steps = scores.argmax(axis=1), np.arange(len(scores))
-    inner = best.clip(1, len(PITCHES) - 2)
-    lower, middle, higher = (scores[steps, inner + side] for side in (-1, 0, 1))
-    shift = (higher - lower) / np.maximum(4 * middle - 2 * (lower + higher), 1e-6)
-    pitch = PITCHES[best] * (PITCHES[1] / PITCHES[0]) ** shift.clip(-0.5, 0.5)
+def _best_comb(power: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The score of the best pitch over three steps, and that pitch."""
+    noise_share = np.divide(noise, power + noise, out=noise)
     # A burst of noise ripples more than the background does, and so fits some comb better.
-    exposed = 1 - running_mean((1 / above_noise[:, 6:96]).mean(axis=1), 1)
-    return scores[steps, best] * (0.8 / 3) / (0.5 + exposed), pitch
-
-
-def _steadiness(power: np.ndarray) -> np.ndarray:
-    logs = np.log(power)
-    ripple = logs[:, 7:] - logs[:, 5:-2]
-    size, lag = np.sqrt(np.vecdot(ripple, ripple)) + 1e-3, 2 * STEADY_STEPS
-    steadiness = np.zeros(len(power), np.float32)
-    products = np.vecdot(ripple[lag:], ripple[:-lag])
-    steadiness[STEADY_STEPS:-STEADY_STEPS] = products / (size[lag:] * size[:-lag])
-    return steadiness
+    ripple = 1.5 - running_mean(row_means(noise_share, FIRST_BIN, 96), 1)
+    scores = running_sum(product(np.log(noise_share, out=noise_share), _combs()), 1)
+    score, place = refined_peaks(scores, scores.argmax(axis=1))
+    return score / ripple, np.interp(place, np.arange(len(PITCHES)), PITCHES)
 
 
 @functools.cache
 def _combs() -> np.ndarray:
-    """Over bins and pitches, cosines that peak at the harmonics and ignore a smooth envelope."""
+    """Over bins and pitches, cosines that dip at the harmonics and ignore a smooth envelope."""
     harmonic = HERTZ[:, None] / PITCHES
     weight = np.clip((1700 - HERTZ) / 400, 0, 1) * (1 + HERTZ / 500) ** -0.6
-    combs = np.cos(2 * np.pi * harmonic) * np.clip(2 * harmonic - 0.5, 0, 1) * weight[:, None]
-    combs -= _blur(150) @ combs
-    # Formants alone can pass for the few harmonics of a high pitch.
-    combs *= (PITCHES / 150) ** -0.15 / np.linalg.norm(combs, axis=0)
+    combs = -np.cos(2 * np.pi * harmonic) * np.clip(2 * harmonic - 0.5, 0, 1) * weight[:, None]
+    combs -= np.einsum("ij,jk", _blur(150), combs)
+    # Formants alone can pass for the few harmonics of a high pitch. Noise scores about 1.
+    combs *= 0.8 / 3 * (PITCHES / 150) ** -0.15 / np.sqrt(np.square(combs).sum(axis=0))
     return combs.astype(np.float32)
 
 

@@ -1,0 +1,60 @@
+"""Products and peaks of float32 rows. Unlike in BLAS, a row's result depends on no other row."""
+
+import numpy as np
+
+from gfmdask.kernels.jit import kernel
+
+DEPTH = 8
+
+
+@kernel(vector=True)
+def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """`rows @ matrix`, for rows whose length is a multiple of 8."""
+    out = np.zeros((len(rows), matrix.shape[1]), np.float32)
+    for i in range(len(rows)):
+        for k in range(0, len(matrix), DEPTH):
+            a0, a1, a2, a3 = rows[i, k], rows[i, k + 1], rows[i, k + 2], rows[i, k + 3]
+            a4, a5, a6, a7 = rows[i, k + 4], rows[i, k + 5], rows[i, k + 6], rows[i, k + 7]
+            b, target = matrix[k : k + DEPTH], out[i]
+            for j in range(len(target)):
+                low = a0 * b[0, j] + a1 * b[1, j] + a2 * b[2, j] + a3 * b[3, j]
+                target[j] += low + a4 * b[4, j] + a5 * b[5, j] + a6 * b[6, j] + a7 * b[7, j]
+    return out
+
+
+@kernel(vector=True)
+def row_means(rows: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """`rows[:, start:stop].mean(axis=1)`, which NumPy does slowly for short rows."""
+    out = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        total = np.float32(0)
+        for value in rows[i, start:stop]:
+            total += value
+        out[i] = total / (stop - start)
+    return out
+
+
+@kernel(vector=True)
+def ripple_correlations(rows: np.ndarray, start: int, reach: int) -> np.ndarray:
+    """How alike the rows `reach` before and after each are, in their slopes from `start` on."""
+    out = np.zeros(len(rows), np.float32)
+    for i in range(reach, len(rows) - reach):
+        early, late = rows[i - reach, start:], rows[i + reach, start:]
+        both, first, second = np.float32(0), np.float32(1e-3), np.float32(1e-3)
+        for k in range(len(early) - 2):
+            a, b = early[k + 2] - early[k], late[k + 2] - late[k]
+            both, first, second = both + a * b, first + a * a, second + b * b
+        out[i] = both / np.sqrt(first * second)
+    return out
+
+
+@kernel()
+def refined_peaks(rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's value at its peak column, and that column refined by a parabola."""
+    heights, places = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
+    for i, k in enumerate(columns):
+        heights[i], places[i] = rows[i, k], k
+        if 0 < k < rows.shape[1] - 1:
+            lower, higher = rows[i, k - 1], rows[i, k + 1]
+            places[i] += (higher - lower) / max(4 * rows[i, k] - 2 * (lower + higher), 1e-6)
+    return heights, places
