@@ -37,12 +37,12 @@ MEL_VARIABLES = (
 
 
 def measure_bands(excerpt: Excerpt) -> dict[str, np.ndarray]:
-    power = _mel_power(excerpt, SUBFRAMES, window=176, bands=BANDS)
+    power = mel_power(excerpt, SUBFRAMES, window=176, bands=BANDS)
     return {"bands": np.sqrt(power, out=power).reshape(-1, SUBFRAMES, BANDS)}
 
 
 def measure_mel(excerpt: Excerpt) -> dict[str, np.ndarray]:
-    power = _mel_power(excerpt, 1, window=512, bands=MELS)
+    power = mel_power(excerpt, 1, window=512, bands=MELS)
     return {"mel": np.sqrt(power), "level": np.sqrt(power.mean(axis=1))}
 
 
@@ -57,7 +57,7 @@ def band_edges(bands: int) -> np.ndarray:
     return np.geomspace(700, 700 + RATE / 2, bands + 2) - 700
 
 
-def _mel_power(excerpt: Excerpt, subframes: int, window: int, bands: int) -> np.ndarray:
+def mel_power(excerpt: Excerpt, subframes: int, window: int, bands: int) -> np.ndarray:
     taper, size, filters = _analysis(window, bands)
     hop, frames = HOP // subframes, excerpt.frames * subframes
     return power_spectra(excerpt.samples, excerpt.first, hop, frames, taper, size) @ filters

@@ -69,7 +69,7 @@ def measure_voicing(excerpt: Excerpt) -> dict[str, np.ndarray]:
     steadiness = ripple_correlations(np.log(power, out=power), FIRST_BIN, STEADY_STEPS)
     measured = {"voicing": voicing, "pitch": pitch, "steadiness": steadiness}
     own = slice(before * STRIDE, before * STRIDE + excerpt.frames)
-    coarse = bands._mel_power(excerpt, 1, window=256, bands=COARSE_BANDS)
+    coarse = bands.mel_power(excerpt, 1, window=256, bands=COARSE_BANDS)
     return {
         **{name: values.repeat(STRIDE)[own] for name, values in measured.items()},
         "coarse_bands": np.sqrt(coarse, out=coarse),
