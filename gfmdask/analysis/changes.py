@@ -21,6 +21,7 @@ class _Steps:
         self._pool = max(1, round(settings.step / self._track.period))
         self.count = -(-len(self._track.rows) // self._pool)
         cost = Cost(settings.cost, settings.count, settings.spread)
+        settings = settings.model_copy(update={"penalty": settings.penalty * self._track.evidence})
         self.segmenter = Segmenter(cost, settings, self._pool * self._track.period, self._pool)
 
     def read(self, start: int, stop: int) -> np.ndarray:
@@ -28,19 +29,18 @@ class _Steps:
         values = rows.read(start * self._pool, stop * self._pool)
         return cost.sums(values[:, : cost.size], pool=self._pool)
 
-    def into_pauses(self, places: np.ndarray) -> np.ndarray:
-        reach = (self.segmenter.shortest - 1) // 2 * self._pool
-        return (self._track.attract(places * self._pool, reach) + self._pool // 2) // self._pool
+    def hints(self, start: int, stop: int) -> np.ndarray:
+        return self._track.hints(start, stop, self._pool)
 
     def seconds(self, places: np.ndarray) -> np.ndarray:
         times, inner = np.where(places, self._duration, 0), (places > 0) & (places < self.count)
-        times[inner] = self._track.seconds(places[inner] * self._pool, self._pool).round(6)
+        times[inner] = self._track.seconds(places[inner], self._pool).round(6)
         return times
 
 
 def find_changes(features: Features, settings: TierSettings) -> Iterator[Batch]:
     steps = _Steps(features, settings)
-    for found in steps.segmenter.segments(steps.read, steps.count, steps.into_pauses):
+    for found in steps.segmenter.segments(steps.read, steps.count, steps.hints):
         yield tier_rows(found, steps.seconds)
 
 

@@ -66,7 +66,7 @@ class FeatureStream:
         samples = np.require(samples, np.float32, ["C", "W"])
         if len(samples):
             if self._filter_state is None:  # As if the first sample had always been there.
-                self._filter_state = np.array([samples[0], 0], np.float64)
+                self._filter_state = np.array([samples[0], 0, 0, 0], np.float64)
             samples = remove_offset(samples, self._pole, self._filter_state)
         return map(self._measure, self._framer.feed(samples, last=last))
 

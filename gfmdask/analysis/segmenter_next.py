@@ -19,19 +19,25 @@ MOST_OPEN = 2048  # Candidates that may wait for a verdict.
 
 Reader = Callable[[int, int], np.ndarray]
 """Gives `Cost.sums` for the steps from the first number up to the second."""
+Hints = Callable[[int, int], np.ndarray]
+"""Gives, for the same steps, the share of the penalty that a cut before each is spared."""
+
+
+def no_hints(start: int, stop: int) -> np.ndarray:
+    return np.zeros(stop - start)
 
 
 class Pieces(NamedTuple):
-    """Consecutive stretches of steps, each with the prominence of the candidate at its start."""
+    """Consecutive stretches of steps, each with the penalty of the candidate at its start."""
 
     start: np.ndarray
-    prominence: np.ndarray
+    penalty: np.ndarray
     sums: np.ndarray
 
     def merged(self, kept: np.ndarray) -> "Pieces":
         """From the first of the candidates whose indices are `kept`, and without the others."""
         sums = sums_between(self.sums, np.append(kept, len(self.start)))
-        return Pieces(self.start[kept], self.prominence[kept], sums)
+        return Pieces(self.start[kept], self.penalty[kept], sums)
 
     def continued(self, others: "Pieces") -> "Pieces":
         """With the next block's, whose start is no candidate."""
@@ -50,19 +56,18 @@ class Segmenter:
         self.shortest = max(1, round((settings.shortest or settings.window / 2) / step))
         self._rows = 2 * self.window * pool
         self._weight = settings.penalty / settings.sensitivity
+        self._penalty = self._weight * cost.penalty(self._rows)
+        self._reward = settings.reward * settings.sensitivity
         self._smoothing = round(settings.smoothing * self.window)
         self._context = int(np.ceil(settings.context * self.window))
         self._margin = (REACH + 1) * self.window + self._smoothing
         self.block = max(BLOCK_VALUES // cost.columns, 4 * self._margin, self._context)
 
-    def segments(
-        self, read: Reader, steps: int, move: Callable[[np.ndarray], np.ndarray] = np.asarray
-    ) -> Iterator[Batch]:
-        """Batches that tile the steps. `move` may shift cuts by under half the shortest length."""
+    def segments(self, read: Reader, steps: int, hints: Hints = no_hints) -> Iterator[Batch]:
+        """Batches that tile the steps, with `start` and `end` in steps."""
         sums = Blocks.even(read, steps, self.block)
-        cuts = (self._place(sums, *chosen) for chosen in self._choose(sums))
-        moved = (Cuts(move(places), delta_bic) for places, delta_bic in cuts)
-        return describe(self.cost, sums, moved, self.window, self._weight)
+        cuts = (self._place(sums, hints, *chosen) for chosen in self._choose(sums, hints))
+        return describe(self.cost, sums, cuts, self.window, self._weight)
 
     def glrt(self, read: Reader, steps: int, start: int, stop: int) -> np.ndarray:
         """The gain from a cut before each step from `start` up to `stop`."""
@@ -81,26 +86,28 @@ class Segmenter:
         rows = sums.read(first, stop + self._margin, self.cost.needed)
         return first, rows, self.cost.glrt(rows, min(self.window, len(sums)))
 
-    def _candidates(self, sums: Blocks, start: int, stop: int) -> Pieces:
+    def _candidates(self, sums: Blocks, hints: Hints, start: int, stop: int) -> Pieces:
         first, rows, glrt = self._with_margins(sums, start, stop)
         # The root makes it a distance, and rounding keeps a flat curve free of peaks.
         distance = np.sqrt(np.round(glrt / (self._rows * self.cost.size), 10))
         prominence = prominences(low_passed(distance, self._smoothing), REACH * self.window)
-        low, high = max(start, self.shortest), min(stop, len(sums) - self.shortest + 1)
-        tried = prominence[low - first : max(low, high) - first] > self.settings.prominence
-        edges = np.concatenate([[start], low + np.flatnonzero(tried), [stop]])
-        return Pieces(edges[:-1], prominence[edges[:-1] - first], sums_between(rows, edges - first))
+        prominence, hinted = prominence[start - first : stop - first], hints(start, stop)
+        places = start + np.flatnonzero((prominence > self.settings.prominence) | (hinted > 0))
+        places = places[(self.shortest <= places) & (places <= len(sums) - self.shortest)]
+        edges = np.concatenate([[start], places, [stop]])
+        spared = (hinted + self._reward * prominence)[edges[:-1] - start]
+        return Pieces(edges[:-1], self._penalty * (1 - spared), sums_between(rows, edges - first))
 
-    def _choose(self, sums: Blocks) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _choose(self, sums: Blocks, hints: Hints) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The chosen candidates, between the two edges beside them, and their penalties."""
         held, before = None, np.empty(0, int)
         for start, stop in sums.spans():
-            pieces = self._candidates(sums, start, stop)
+            pieces = self._candidates(sums, hints, start, stop)
             pieces = pieces if held is None else held.continued(pieces)
             verdicts = self._search(pieces, stop, stop == len(sums))
             kept = np.flatnonzero(verdicts == searches.KEPT)
             edges = np.concatenate([before, pieces.start[kept], [stop] * (stop == len(sums))])
-            penalties = self._penalties(pieces.prominence[kept[1 - len(before) :]])
+            penalties = pieces.penalty[kept[1 - len(before) :]]
             if len(edges) > 2:
                 yield edges.astype(int), penalties[: len(edges) - 2]
             if stop < len(sums):
@@ -113,13 +120,9 @@ class Segmenter:
         if self.settings.search == "distbic":
             weight = self._weight * self.cost.size
             return searches.merge_by_bic(*shared, weight, self.cost.parameters_each, last)
-        return searches.best_partition(*shared, self._penalties(pieces.prominence), last)
+        return searches.best_partition(*shared, pieces.penalty, last)
 
-    def _penalties(self, prominence: np.ndarray) -> np.ndarray:
-        discount = self.settings.reward * self.settings.sensitivity * prominence
-        return self._weight * self.cost.penalty(self._rows) * (1 - discount)
-
-    def _place(self, sums: Blocks, edges: np.ndarray, penalties: np.ndarray) -> Cuts:
+    def _place(self, sums: Blocks, hints: Hints, edges: np.ndarray, penalties: np.ndarray) -> Cuts:
         """The cuts that earn their penalty nearby, which slow drift does not, and their ΔBIC."""
         places, gains = edges[1:-1].copy(), np.empty(len(penalties))
         if not self._context:
@@ -130,7 +133,8 @@ class Segmenter:
         for low, high in zip(groups, [*groups[1:], len(places)], strict=True):
             first = max(0, edges[low + 1] - context)
             rows = sums.read(first, edges[high] + context, self.cost.needed)
-            found = place_cuts(self.cost.model, rows, edges[low : high + 2] - first, *limits)
+            bonus = self._penalty * hints(first, first + len(rows))
+            found = place_cuts(self.cost.model, rows, bonus, edges[low : high + 2] - first, *limits)
             places[low:high], gains[low:high] = found[0] + first, found[1]
         earned = gains > penalties
         return Cuts(places[earned], (gains - penalties)[earned])

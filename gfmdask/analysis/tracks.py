@@ -18,11 +18,12 @@ FLATTENING = 0.4  # This share of a change in level is ignored, so that timbre c
 BAND_BLOCK, BAND_MARGIN = 12_000, 2400  # In rows.
 EDGE_ROWS = 2  # Their windows reach past the recording's end, which looks like a click.
 
-DEPTH = 1e-3  # A band counts as at most 60 dB under its frame's level, so empty ones stay still.
+DEPTH = 0.01  # A band counts as at most 40 dB under its frame's level, so empty ones stay still.
 TINY = bands.SILENCE**0.5
 MEL_BLOCK = 12_000  # In frames.
 LEAD = 0.3  # Seconds by which a boundary in a long pause precedes the next sound.
-SHORTEST_PAUSE = 10  # Frames left out in a row that attract a boundary.
+PAUSE_SECONDS = (0.15, 0.6)  # Over these lengths, a pause's hint rises from nothing to
+PAUSE_HINT = 0.25  # this share of the penalty.
 
 
 class BandTrack:
@@ -30,18 +31,19 @@ class BandTrack:
 
     names = ("bands",)
     period = PERIOD / bands.SUBFRAMES
+    evidence = 1.0
 
     def __init__(self, features: Features) -> None:
         self._bands = features.arrays["bands"]
         rows = min(len(self._bands) * bands.SUBFRAMES, int(features.duration / self.period) + 1)
         self.rows = Blocks.even(functools.partial(_contrast, self._bands, rows), rows, BAND_BLOCK)
 
-    def seconds(self, rows: np.ndarray, pool: int) -> np.ndarray:
-        """The time of a cut before each row: its centre, as a window hears an onset early."""
-        return rows * self.period
+    def seconds(self, steps: np.ndarray, pool: int) -> np.ndarray:
+        """The time of a cut before each step: its first row's, as windows hear onsets early."""
+        return steps * (pool * self.period)
 
-    def attract(self, rows: np.ndarray, reach: int) -> np.ndarray:
-        return rows
+    def hints(self, start: int, stop: int, pool: int) -> np.ndarray:
+        return np.zeros(stop - start)
 
 
 def _contrast(stored: np.ndarray, rows: int, start: int, stop: int) -> np.ndarray:
@@ -63,6 +65,7 @@ class CepstrumTrack:
         mel, level = (features.arrays[name] for name in self.names)
         count = min(len(level), int(features.duration / PERIOD) + 1)
         heard = bands.bands_under(0.95 * features.bandwidth, bands.MELS)
+        self.evidence = (heard / bands.MELS) ** 0.5  # Voices differ less in a narrow band.
 
         def frames(number: int) -> np.ndarray:
             start, stop = number * MEL_BLOCK, min((number + 1) * MEL_BLOCK, count)
@@ -79,24 +82,25 @@ class CepstrumTrack:
         self._frames = Blocks.counted(frames, -(-count // MEL_BLOCK))
         self.rows = Blocks(cepstra, self._frames.edges)
 
-    def seconds(self, rows: np.ndarray, pool: int) -> np.ndarray:
-        """The time of a cut before each row, or in a pause within half of `pool` rows."""
-        times = np.empty(len(rows))
-        for i, row in enumerate(self.attract(rows, pool // 2).tolist()):
-            before, after = self._frames.read(row - 1, row + 1)[[0, -1]] * PERIOD
-            times[i] = max((before + after) / 2, after - LEAD)
+    def seconds(self, steps: np.ndarray, pool: int) -> np.ndarray:
+        """The time of a cut before each step; in a pause, if one is that near."""
+        times = np.empty(len(steps))
+        for i, step in enumerate(steps.tolist()):
+            (frames,), (gaps,) = self._around(step, step + 1, pool)
+            row = gaps.argmax() if gaps.max() > 1 else pool // 2
+            times[i] = frames[row] * PERIOD - min(gaps[row] * PERIOD / 2, LEAD)
         return times
 
-    def attract(self, rows: np.ndarray, reach: int) -> np.ndarray:
-        """Each row, or the one after the longest pause within `reach` of it."""
-        moved = rows.copy()
-        for i, row in enumerate(rows.tolist()):
-            first = max(0, row - reach - 1)
-            gaps = np.diff(self._frames.read(first, row + reach + 1), prepend=np.inf)
-            pull = np.minimum(gaps, 100) - abs(first + np.arange(len(gaps)) - row) / 2
-            if pull.max() > SHORTEST_PAUSE:
-                moved[i] = first + pull.argmax()
-        return moved
+    def hints(self, start: int, stop: int, pool: int) -> np.ndarray:
+        """Speakers mostly change in pauses."""
+        pause = self._around(start, stop, pool)[1].max(axis=1) * PERIOD
+        return np.interp(pause, PAUSE_SECONDS, (0, PAUSE_HINT))
+
+    def _around(self, start: int, stop: int, pool: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each step, the `pool` frames nearest to its start, and each one's gap to the last."""
+        rows = (np.arange(start * pool - 1, stop * pool) - pool // 2).clip(0, len(self.rows) - 1)
+        frames = self._frames.read(rows[0], rows[-1] + 1)[rows - rows[0]]
+        return frames[1:].reshape(-1, pool), np.diff(frames).reshape(-1, pool)
 
 
 @functools.cache

@@ -106,7 +106,7 @@ class ChangeSettings(TierSettings):
     cost: CostName = "gaussian"
     window: Window = 1.5
     prominence: Prominence = 0
-    context: Context = 4
+    context: Context = 6
     shortest: Shortest = 1
-    penalty: Penalty = 1.35
+    penalty: Penalty = 1.4
     spread: Spread = 0.45

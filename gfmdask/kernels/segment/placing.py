@@ -11,12 +11,19 @@ TEMPERATURE = 0.5  # Nats a feature: places that come this near to the best shar
 
 @kernel()
 def place_cuts(
-    model: Model, rows: np.ndarray, edges: np.ndarray, context: int, reach: int, shortest: int
+    model: Model,
+    rows: np.ndarray,
+    bonus: np.ndarray,
+    edges: np.ndarray,
+    context: int,
+    reach: int,
+    shortest: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each edge but the outer two: its expected place, and the gain from a cut there.
 
     The evidence is the `context` rows on each side, as far as the next edges. A cut moves at most
-    `reach` rows, and never so far that two could come closer than `shortest`.
+    `reach` rows, and never so far that two could come closer than `shortest`. A row's
+    `bonus` draws a cut to it.
     """
     places, gains = edges[1:-1].copy(), np.zeros(len(edges) - 2)
     sums = np.empty((4 * reach + 3, rows.shape[1]))
@@ -29,9 +36,9 @@ def place_cuts(
         _split_sums(rows[start:stop], low - start, tried, sums[: 2 * tried + 1])
         fits = log_likelihoods(model, sums[: 2 * tried + 1])
         for j in range(tried):
-            fits[j] += fits[tried + j] - fits[-1]
+            fits[j] += fits[tried + j] - fits[-1] + bonus[low + j]
         best = _expected_index(fits[:tried], TEMPERATURE * len(model.least))
-        places[i], gains[i] = low + best, fits[best]
+        places[i], gains[i] = low + best, fits[best] - bonus[low + best]
     return places, gains
 
 
