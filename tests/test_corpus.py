@@ -145,6 +145,19 @@ def test_a_column_stays_text_where_numbers_would_lose_something(tmp_path, cells)
     assert [entry.extras["code"] for entry in entries] == cells
 
 
+@pytest.mark.parametrize(
+    ("row", "size"),
+    [
+        ("1.200;1.234,5", 1200),
+        ("1,200;1,234.5", 1200),
+        ("1\xa0200;0,5", 1200),
+        ("1,200;7", "1,200"),
+    ],
+)
+def test_thousands_are_read_where_the_table_shows_its_decimal_mark(tmp_path, row, size):
+    assert manifest(tmp_path, f"path;size;other\na.wav;{row}\n")[0].extras["size"] == size
+
+
 def test_common_voice(tmp_path):
     touch(tmp_path, "clips/a.mp3", "clips/b.mp3")
     entries = manifest(tmp_path, 'path\tsentence\na.mp3\t"Open\nb.mp3\tShut" it\n', "validated.tsv")

@@ -60,6 +60,7 @@ def test_public_label_files(data):
         ("a.csv", "Labels\n\nStart (ms);End (ms);Label\n125;2000;b\n0;125;é\n;;\n"),
         ("all.csv", "recording,start,duration,label\na.wav,0,0.125,é\na.wav,0:00.125,1.875,b\n"),
         ("all.rttm", "SPEAKER a 1 0 .125 <NA> <NA> é <NA>\nSPEAKER a 1 .125 1.875 <NA> <NA> b"),
+        ("all.csv", "recording,tier,start,end,label\nA,Mine,0,0.125,é\n./a.wav,mine,.125,2,b\n"),
         ("all.ctm", ";; aligned\na 1 0 0.125 é\na 1 0.125 1.875 b 0.9\n"),
     ],
     ids=lambda value: value[:8],
@@ -99,8 +100,8 @@ def test_files_are_matched_by_path_and_the_rest_are_reported(tmp_path):
     labels = "0 0.1 a\n0.1 0.2 b\n"
     names = ["x/sa1", "y/SA1", "sx2", "z/sa1", "sa1", "x/failed"]
     write(tmp_path, {f"{name}.lab": labels for name in names})
-    write(tmp_path, {"x/long.lab": "0 900.5 a", "x/sa1.txt": "0 32000 She had", "notes.txt": "hi"})
-    table = recordings("x/sa1", "y/sa1", "y/sx2", "x/long", "x/failed")
+    write(tmp_path, {"x/long.lab": "0 900.5 a", "x/sa1.txt": "0 32000 She had", "y/mute.lab": "hi"})
+    table = recordings("x/sa1", "y/sa1", "y/sx2", "x/long", "x/failed", "y/mute")
     table.loc["x/failed", "status"] = "failed"
     reference = read_reference(tmp_path, table)
     assert {tier: list(by_id) for tier, by_id in reference.tracks.items()} == {
@@ -112,6 +113,7 @@ def test_files_are_matched_by_path_and_the_rest_are_reported(tmp_path):
         "x/long": "units",
         "x/failed": "fail",
     }
+    reasons["y/mute"] = "no labels"
     assert len(reference.skipped) == len(reasons)
     assert all(reason in reference.skipped[f"{name}.lab"] for name, reason in reasons.items())
     assert list(read_reference(tmp_path / "y/SA1.lab", table).tracks["lab"]) == ["y/sa1"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,8 @@ from gfmdask.errors import GfmdaskError, InputError
 Location = str | os.PathLike[str]
 
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
-_STRAY_BYTE = re.compile(r"[\ud800-\udfff]")
+_STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
+_HALF_CHARACTER = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")  # JSON can spell these.
 _CREDENTIALS = re.compile(
     r"""
       (?<=://) [^/:@\s]* : (?!\d+(/|$)) [^@\s]* @     # user:password@, but not host:port/
@@ -58,6 +60,8 @@ def absolute(location: Location) -> str:
 
 
 def _absolute_path(path: str) -> str:
+    if sys.getfilesystemencoding() in ("ascii", "utf-8"):  # Names are UTF-8 in the C locale too.
+        path = os.fsdecode(_utf8(path))
     # After a symbolic link, ".." is not the folder that the text suggests.
     before, parent, after = path.rpartition("../")
     if parent and (not before or before.endswith("/")):
@@ -110,7 +114,7 @@ def printable(path: str) -> str:
     >>> print(printable("caf\udce9.wav"))
     caf\xe9.wav
     """
-    return _STRAY_BYTE.sub(lambda stray: f"\\x{ord(stray[0]) & 0xFF:02x}", path)
+    return _utf8(path).decode(errors="backslashreplace")
 
 
 def storable(path: str) -> str:
@@ -120,3 +124,7 @@ def storable(path: str) -> str:
     ('/café.wav', 'file:///caf%E9.wav')
     """
     return Path(path).as_uri() if _STRAY_BYTE.search(path) and not is_url(path) else printable(path)
+
+
+def _utf8(text: str) -> bytes:
+    return _HALF_CHARACTER.sub("\N{REPLACEMENT CHARACTER}", text).encode(errors="surrogateescape")

@@ -69,12 +69,13 @@ def read_truths(
             f"The store's ids are like {reader.recordings.index[0]!r}"
         )
     durations = reader.recordings["duration"].to_dict()
-    truths = {
-        name: _tier_truth(
-            name, tracks_for(reference, against, name), reference, durations, tolerance
-        )
-        for name, against in choose_tiers(reference, tiers, chosen, held).items()
-    }
+    truths = {}
+    for name, against in choose_tiers(reference, tiers, chosen, held).items():
+        if name in held:
+            tracks = tracks_for(reference, against, name)
+            truths[name] = _tier_truth(name, tracks, reference, durations, tolerance)
+        else:
+            reference.skipped[f"the tier {name}"] = "it is not in the store"
     return truths, reference.skipped
 
 
@@ -122,11 +123,7 @@ def _edges(track: Track) -> tuple[np.ndarray, np.ndarray]:
 
 def _changes(track: Track) -> tuple[np.ndarray, np.ndarray]:
     """Where the floor passes to another speaker: anywhere in the pause or the overlap."""
-    turns = [
-        (start, end, label)
-        for (start, end), label in zip(track.spans.tolist(), track.labels, strict=True)
-        if label.casefold() not in NONSPEECH and end > start
-    ]
+    turns = [(a, b, who) for a, b, who in track.rows if who.casefold() not in NONSPEECH and b > a]
     if track.name.casefold() == "changes" or (not turns and track.name not in TURN_FORMATS):
         return _edges(track)
     changes, speaker, held_until = [], None, -math.inf

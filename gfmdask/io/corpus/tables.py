@@ -16,8 +16,8 @@ PATH_COLUMNS = (
     "audio_file", "file_name", "filename", "file", "audio", "wav", "url",
 )  # fmt: skip
 ID_COLUMNS = ("id", "recording", "recording_id")
-_DECIMAL_COMMA = re.compile(r"(-?[0-9]+(,[0-9]+)?)?")
-_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
+_WITH_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([,\xa0\u202f][0-9]{3})+)(\.[0-9]+)?|")
+_WITH_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([.\xa0\u202f][0-9]{3})+)(,[0-9]+)?|")
 
 
 def table_rows(text: str, ending: str) -> list[Row]:
@@ -62,13 +62,20 @@ def _extra_columns(sheet: Sheet, used: set[int | None]) -> dict[str, list[str]]:
     for key, count in Counter(keys.values()).items():
         if key and count > 1:
             raise InputError(f"two columns are named {key}")
-    return {key: _with_points(sheet.column(at), sheet.delimiter) for at, key in keys.items() if key}
+    columns = {key: sheet.column(at) for at, key in keys.items() if key}
+    return columns | _plain_numbers(columns, sheet.delimiter)
 
 
-def _with_points(cells: list[str], delimiter: str) -> list[str]:
-    """Decimal commas as points, in a file of the kind that has them, unless they may be 1,000s."""
-    if delimiter == "," or not all(map(_DECIMAL_COMMA.fullmatch, cells)):
-        return cells
-    if all(_THOUSANDS.fullmatch(cell) for cell in cells if "," in cell):
-        return cells
-    return [cell.replace(",", ".") for cell in cells]
+def _plain_numbers(columns: dict[str, list[str]], delimiter: str) -> dict[str, list[str]]:
+    """Columns of numbers written as 1234.5, if the table shows which mark is its decimal one."""
+    points, commas = (
+        {key for key, cells in columns.items() if all(map(style.fullmatch, cells))}
+        for style in (_WITH_POINT, _WITH_COMMA)
+    )
+    if points > commas:
+        keys, marks = points, str.maketrans("", "", ",\xa0\u202f")
+    elif commas > points and delimiter != ",":
+        keys, marks = commas, str.maketrans(",", ".", ".\xa0\u202f")
+    else:
+        return {}
+    return {key: [cell.translate(marks) for cell in columns[key]] for key in keys}

@@ -10,7 +10,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.references.track import Label, NotLabels, Track, parse_time, track_of, tracks_of
 from gfmdask.io.text import numbered_lines
 
-_TWO_TIMES = re.compile(r"-?[\d.,]+(?:[eE][-+]?\d+)?\s+[\d.,]+(?:[eE][-+]?\d+)?(?:\s|$)")
+_TWO_TIMES = re.compile(r'("?-?[\d.,]+([eE][-+]?\d+)?"?(\s+|$)){2}')
 _ESPS_HEADER_END = re.compile(r"^#[ \t]*\n(?=\s*\d*\.\d+\s+-?\d+\s)", re.MULTILINE)
 _HTK_UNITS = 1e7
 _HTS_PHONE = re.compile(r"[^^]+\^[^-]+-([^+]+)\+")
@@ -107,7 +107,7 @@ def _timed(text: str, name: str) -> Iterator[Label]:
         fields = content.split(None, 2)
         _require(fields, 2, line)
         start, end = (parse_time(each, line) for each in fields[:2])
-        yield Label(line, start, end, "".join(fields[2:]), name)
+        yield Label(line, start, end, "".join(fields[2:]).strip('"'), name)
 
 
 def _are_whole(labels: list[Label]) -> bool:

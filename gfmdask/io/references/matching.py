@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.corpus.files import is_folder, walk
 from gfmdask.io.references.files import READERS, LabelFile, format_of, read_label_file
 from gfmdask.io.references.names import Names
-from gfmdask.io.references.track import NotLabels, Track
+from gfmdask.io.references.track import NotLabels, Track, track_of
 from gfmdask.io.urls import Location, absolute, printable
 
 _TIMIT_RATE = 16_000
@@ -31,57 +31,89 @@ class Reference:
     """Why each of the reference's other recordings cannot be used."""
 
 
+class _Claim(NamedTuple):
+    """A track that a file offers for a recording."""
+
+    rank: tuple[int, int]
+    called: str
+    file: LabelFile
+    track: Track
+
+
 def read_reference(location: Location, recordings: pd.DataFrame) -> Reference:
     """The labels in a file or a folder, for the rows of a store's `recordings`."""
     names = Names(dict(zip(recordings.index, recordings["path"], strict=True)))
     rows = recordings[["status", "duration", "rate", "message"]].to_dict("index")
-    reference, claims = Reference(), defaultdict(list)
-    for file in _label_files(absolute(location)):
-        matches = {name: names.match(file, name) for name in {t.recording for t in file.tracks}}
-        for track in file.tracks:
-            looseness, ids = matches[track.recording]
-            called = track.recording or printable(file.name)
-            if len(ids) == 1:
-                rank = looseness, list(READERS).index(format_of(file.path))
-                claims[track.name, ids[0]].append((rank, called, file, track))
-            elif ids:
-                reference.skipped[called] = f"matches {len(ids)} recordings, such as {ids[0]!r}"
-            else:
-                reference.skipped[called] = "matches no recording"
-    for (tier, id_), rivals in sorted(claims.items()):
-        (_, called, file, track), *others = sorted(rivals, key=lambda rival: rival[0])
-        for _, other, other_file, other_track in others:
-            if not np.array_equal(other_track.spans, track.spans):
-                where = f"{other} in {other_file.name}" if other_track.recording else other
-                reference.skipped[printable(where)] = f"{printable(file.name)} labels {id_!r} too"
-        track = _in_seconds(track, rows[id_])
+    files = list(_label_files(absolute(location)))
+    reference = Reference()
+    for (tier, id_), claims in sorted(_claims(files, names, reference.skipped).items()):
+        claim = _settled(claims, id_, reference.skipped)
+        track = _in_seconds(claim.track, rows[id_])
         if fault := _fault(track, rows[id_]):
-            reference.skipped[called] = fault
+            reference.skipped[claim.called] = fault
         else:
             reference.tracks.setdefault(tier, {})[id_] = track
-            reference.files[tier, id_] = file.path
+            reference.files[tier, id_] = claim.file.path
+    labelled = {id_ for _, id_ in reference.files}
+    for file in files:
+        if not file.tracks and not labelled.issuperset(names.match(file, "")[1]):
+            reference.skipped[printable(file.name)] = "it holds no labels with times"
     return reference
 
 
+def _claims(
+    files: list[LabelFile], names: Names, skipped: dict[str, str]
+) -> dict[tuple[str, str], list[_Claim]]:
+    """By tier and recording id."""
+    claims = defaultdict(list)
+    for file in files:
+        for track in file.tracks:
+            looseness, ids = names.match(file, track.recording)
+            called = track.recording or printable(file.name)
+            if len(ids) == 1:
+                rank = looseness, list(READERS).index(format_of(file.path))
+                claims[track.name, ids[0]].append(_Claim(rank, called, file, track))
+            elif ids:
+                skipped[called] = f"matches {len(ids)} recordings, such as {ids[0]!r}"
+            else:
+                skipped[called] = "matches no recording"
+    return claims
+
+
+def _settled(claims: list[_Claim], id_: str, skipped: dict[str, str]) -> _Claim:
+    """The closest match. Rows of its file that spell the recording another way join it."""
+    best, *others = sorted(claims, key=lambda claim: claim.rank)
+    track = best.track
+    for other in others:
+        if other.file is best.file:
+            track = track_of(track.name, track.recording, track.rows + other.track.rows)
+        elif not np.array_equal(other.track.spans, best.track.spans):
+            name = printable(other.file.name)
+            where = f"{other.called} in {name}" if other.track.recording else name
+            skipped[where] = f"{printable(best.file.name)} labels {id_!r} too"
+    return best._replace(track=track)
+
+
 def _label_files(path: str) -> Iterator[LabelFile]:
+    """In a folder, a file that holds something else is given with no tracks."""
     if not is_folder(path):
         yield read_label_file(path)
         if format_of(path) == ".rttm":
             with suppress(FileNotFoundError):
                 yield read_label_file(posixpath.splitext(path)[0] + ".uem")
         return
-    found = False
-    for name, state in walk(path, {*READERS, ".gz"}).items():
-        if state.problem:
-            raise InputError(f"{printable(f'{path}/{name}')}: {state.problem}")
-        with suppress(NotLabels):
-            yield read_label_file(f"{path}/{name}", name)
-            found = True
+    found = walk(path, {*READERS, ".gz"})
     if not found:
         raise InputError(
-            f"no labels with times in {printable(path)}. Looked for files that end in "
-            + " ".join(READERS)
+            f"no labels in {printable(path)}. Looked for files that end in {' '.join(READERS)}"
         )
+    for name, state in found.items():
+        if state.problem:
+            raise InputError(f"{printable(f'{path}/{name}')}: {state.problem}")
+        try:
+            yield read_label_file(f"{path}/{name}", name)
+        except NotLabels:
+            yield LabelFile(f"{path}/{name}", name, [])
 
 
 def _in_seconds(track: Track, row: dict[Any, Any]) -> Track:

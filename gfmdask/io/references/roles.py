@@ -9,6 +9,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.references.files import READERS, format_of
 from gfmdask.io.references.matching import Reference
 from gfmdask.io.references.track import Track, track_of
+from gfmdask.settings.model import TIERS
 
 NONSPEECH = frozenset(
     """nonspeech non-speech non_speech nospeech ns sil silence silent pau pause sp h# <p:> <p> <sil>
@@ -32,7 +33,7 @@ def choose_tiers(
     """For each tier to score, the reference's tiers that it is scored against.
 
     `tiers` and `chosen` are the store's and the reference's tiers that the user named, if any;
-    `held` are all those of the store.
+    `held` are all those of the store. The result may name tiers that the store lacks.
     """
     names = [name for name in reference.tracks if name != "uem"]
     listed = ", ".join(map(repr, names))
@@ -40,14 +41,14 @@ def choose_tiers(
     roles = {name: _roles(name, reference.tracks[name].values()) for name in picked or names}
     if tiers and picked:
         return dict.fromkeys(tiers, picked)
-    plan = {tier: [name for name in roles if tier in roles[name]] for tier in tiers or held}
+    plan = {tier: [name for name in roles if tier in roles[name]] for tier in tiers or TIERS}
     for tier in tiers:
         # Phones tell speech from silence too, and a lone tier is the one that is meant.
         phones = [name for name in roles if "phones" in roles[name] and tier == "speech"]
         plan[tier] = plan[tier] or phones or (names if len(names) == 1 else [])
         if not plan[tier]:
             raise InputError(f"choose with --reference-tier what to score {tier} against: {listed}")
-    if not any(plan.values()):
+    if not any(plan.get(tier) for tier in held):
         raise InputError(
             f"none of the reference's tiers ({listed}) is plainly one of the store's "
             f"({', '.join(held)}); choose with --tier and --reference-tier"
@@ -102,6 +103,6 @@ def _together(tracks: list[Track], tier: str) -> Track:
             track.name if tier == "changes" and label.casefold() not in NONSPEECH else label,
         )
         for track in tracks
-        for (start, end), label in zip(track.spans.tolist(), track.labels, strict=True)
+        for start, end, label in track.rows
     ]
     return track_of(" + ".join(track.name for track in tracks), "", rows)

@@ -1,5 +1,7 @@
 """Labels as a table with a header: gfmdask's own CSV, a spreadsheet's or Raven's."""
 
+import unicodedata
+
 from gfmdask.errors import InputError
 from gfmdask.io.references.track import Label, NotLabels, Track, parse_time, tracks_of
 from gfmdask.io.sheets import Sheet, read_sheet
@@ -28,6 +30,8 @@ def read_table(text: str, name: str) -> list[Track]:
     if not ends:
         ends = [a + b for a, b in zip(starts, _times(sheet, _LENGTHS), strict=True)]
     texts, tiers = _texts(sheet, _LABELS, ""), _texts(sheet, ("tier",), name, needed=True)
+    spelt = {each: unicodedata.normalize("NFKC", each).casefold().strip(".") for each in set(tiers)}
+    tiers = [spelt[each] for each in tiers]
     recordings = _texts(sheet, _RECORDINGS, "", needed=True)
     return tracks_of(map(Label, sheet.lines, starts, ends, texts, tiers, recordings))
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -29,6 +30,12 @@ class Track:
     labels: list[str]
     in_samples: bool = False
     """Otherwise the times are seconds."""
+
+    @property
+    def rows(self) -> list[tuple[float, float, str]]:
+        return [
+            (*span, label) for span, label in zip(self.spans.tolist(), self.labels, strict=True)
+        ]
 
 
 class Label(NamedTuple):
@@ -65,7 +72,12 @@ def parse_time(text: str, line: int) -> float:
     >>> parse_time("1,5", 1), parse_time("1:02:03.5", 1)
     (1.5, 3723.5)
     """
-    number = text.replace(",", ".").replace("\N{MINUS SIGN}", "-")
+    number = (
+        unicodedata.normalize("NFKC", text)
+        .strip('"')
+        .replace(",", ".")
+        .replace("\N{MINUS SIGN}", "-")
+    )
     try:
         value = float(number)
     except ValueError:
