@@ -33,9 +33,7 @@ class Track:
 
     @property
     def rows(self) -> list[tuple[float, float, str]]:
-        return [
-            (*span, label) for span, label in zip(self.spans.tolist(), self.labels, strict=True)
-        ]
+        return list(zip(*self.spans.T.tolist(), self.labels, strict=True))
 
 
 class Label(NamedTuple):
