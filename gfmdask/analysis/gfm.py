@@ -8,7 +8,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.gfm_axis import Axis
+from gfmdask.analysis.gfm_axis import Axis, checked_curves
+from gfmdask.analysis.gfm_start import PARAMETERS, grid_start, start_arrays
 from gfmdask.analysis.schema import Variable
 from gfmdask.analysis.tonality import frame_tonality
 from gfmdask.errors import InputError
@@ -27,7 +28,8 @@ GFM_VARIABLES = (
     Variable("tonality", ("frame",), "float32", "1", "From 0 for noise to 1 for tones", bits=9),
     Variable("converged", ("frame",), "bool", "1", "Whether the objective had stopped changing"),
 )
-PARAMETERS = ("weight", "center", "precision")
+_DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
+"""The store rounds to float32, but other data may need any scale, and a grid far from 0."""
 BATCH_POINTS = 1 << 17  # A batch stays in the processor's cache, and Ctrl-C is seen between two.
 
 
@@ -49,13 +51,14 @@ def fit_gfm(
     (array([3.  , 0.01]), array([0.005, 0.   ]), 500)
     """
     settings = GfmSettings.checked(options)
-    axis = Axis.along(power, dim)
+    power = checked_curves(power, dim)
+    axis = Axis.of(power[dim].variable)
     others = tuple(name for name in power.dims if name != dim)
     if "component" in others:
         raise InputError("the curves have a dim named 'component', which the fit needs: rename it")
     arrays = [power.variable.transpose(*others, dim).data]
     if start is not None:
-        arrays += _start_arrays(start, power, others)
+        arrays += start_arrays(start, power, others)
     fit_block = functools.partial(_fit_block, axis, settings)
     lazy = any(hasattr(array, "dask") for array in arrays)
     results = _lazily(fit_block, arrays, settings.components) if lazy else fit_block(*arrays)
@@ -92,7 +95,8 @@ def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:
     )
     if "n_components" in fit:
         curves = curves.where(fit.n_components >= 0)
-    return curves.assign_coords(frequency.coords).rename("fit")
+    along = {name: each for name, each in frequency.coords.variables.items() if each.dims}
+    return curves.assign_coords(along).rename("fit")
 
 
 def _along(power: xr.DataArray, dim: str) -> list[Hashable]:
@@ -103,18 +107,6 @@ def _units(power: xr.DataArray, dim: str) -> dict[str, dict[str, str]]:
     x = power[dim].attrs.get("units", "Hz" if dim == "frequency" else "1")
     units = power.attrs.get("units", "1"), x, "1" if x == "1" else f"{x}-2"
     return {name: {"units": unit} for name, unit in zip(PARAMETERS, units, strict=True)}
-
-
-def _start_arrays(start: xr.Dataset, power: xr.DataArray, others: tuple) -> list[Any]:
-    """The start's parameters, each over `others` and `component`."""
-    if not isinstance(start, xr.Dataset) or not {*PARAMETERS} <= {*start.variables}:
-        raise InputError(f"start must be a Dataset with the variables {', '.join(PARAMETERS)}")
-    start = start[[*PARAMETERS]]
-    sizes = {name: power.sizes[name] for name in others}
-    sizes["component"] = start.sizes.get("component", 1)
-    if any(sizes.get(name) != size for name, size in start.sizes.items()):
-        raise InputError(f"start has the sizes {dict(start.sizes)}, which are not among {sizes}")
-    return [start[name].variable.set_dims(sizes).data for name in PARAMETERS]
 
 
 def _lazily(fit_block: Any, arrays: list[Any], components: int) -> tuple[Any, ...]:
@@ -130,9 +122,6 @@ def _lazily(fit_block: Any, arrays: list[Any], components: int) -> tuple[Any, ..
         output_dtypes=_DTYPES,
         output_sizes={"k": components},
     )
-
-
-_DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
 
 
 def _fit_block(
@@ -155,9 +144,10 @@ def _fit_batch(
     axis: Axis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     _check_values(power)
-    options = settings.model_dump() | {"solver": SOLVERS.index(settings.solver)}
+    options = settings.model_dump()
+    options["solver"] = SOLVERS.index(settings.solver)
     options["even_start"] = options.pop("initial") == "even"
-    mixtures = _grid_start(axis, settings.components, *start) if start else None
+    mixtures = grid_start(axis, settings.components, *start) if start else None
     fits = fit_frames(axis.x, power[:, axis.points], mixtures, Options(**options))
     weight, center, precision = fits.mixtures.transpose(1, 0, 2)
     tonality = frame_tonality(axis, fits.mixtures)
@@ -174,24 +164,6 @@ def _check_values(power: np.ndarray) -> None:
         )
     if np.fmax.reduce(power, axis=None) == np.inf:
         raise InputError("the curves hold infinite values: mark missing points with NaN")
-
-
-def _grid_start(
-    axis: Axis, components: int, weight: np.ndarray, center: np.ndarray, precision: np.ndarray
-) -> np.ndarray:
-    """The start as the kernels lay mixtures out."""
-    rows = [weight, (center.astype(float) - axis.origin) / axis.spacing, precision.astype(float)]
-    mixtures = np.stack(rows, axis=1) * [[1], [1], [axis.spacing**2]]
-    unused = np.isnan(weight) | (weight == 0)
-    sound = np.isfinite(mixtures).all(axis=1) & (weight > 0) & (precision >= 0)
-    if not (unused | sound).all():
-        raise InputError("start must have finite centres, and weights and precisions of 0 or more")
-    if (used := sound.sum(axis=1).max()) > components:
-        raise InputError(f"start has {used} components, but components = {components}")
-    mixtures = np.where(unused[:, None], np.nan, mixtures)
-    mixtures = np.pad(mixtures, [(0, 0), (0, 0), (0, components)], constant_values=np.nan)
-    order = np.argsort(mixtures[:, 1:2], axis=-1)[..., :components]
-    return np.ascontiguousarray(np.take_along_axis(mixtures, order, axis=-1))
 
 
 def _sum_block(x: np.ndarray, shape: tuple[int, ...], *parameters: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from gfmdask.errors import InputError
 from gfmdask.settings.spectrogram import SpectrogramSettings
 
 MAX_POINTS = 2**20
-DEFAULT_SIGMAS = SpectrogramSettings().sigmas
+DEFAULT_SIGMAS = SpectrogramSettings.checked({}).sigmas
 
 
 @dataclass(frozen=True)
@@ -41,19 +41,23 @@ class Axis:
         sigma = coordinate.attrs.get("window_sigma")
         window = _window_precision(sigma * spacing if sigma else 1 / DEFAULT_SIGMAS)
         points = slice(len(order)) if (order == np.arange(len(order))).all() else order
-        # Rounding puts an even grid on whole numbers, whatever its units.
-        x = np.round((values - values[0]) / spacing, 7)
+        x, even = (values - values[0]) / spacing, np.arange(len(values), dtype=np.float64)
+        # An even grid gives the same fit in any units, however they round.
+        x = even if np.abs(x - even).max() < 1e-7 else x
         return cls(points, x, float(values[0]), spacing, window)
 
-    @classmethod
-    def along(cls, curves: xr.DataArray, dim: str) -> Self:
-        if not isinstance(curves, xr.DataArray):
-            raise InputError(f"the curves must be a DataArray, not {type(curves).__name__}")
-        if dim not in curves.dims:
-            raise InputError(f"the curves have no dim {dim!r}: give one of {curves.dims} as dim=")
-        if curves.dtype.kind not in "fiub":
-            raise InputError(f"the curves must be real numbers, not {curves.dtype}")
-        return cls.of(curves[dim].variable)
+
+def checked_curves(curves: xr.DataArray, dim: str) -> xr.DataArray:
+    """`curves`, with `dim` as a dim if it was only a coordinate along one."""
+    if not isinstance(curves, xr.DataArray):
+        raise InputError(f"the curves must be a DataArray, not {type(curves).__name__}")
+    if curves.dtype.kind not in "fiub":
+        raise InputError(f"the curves must be real numbers, not {curves.dtype}")
+    if dim in curves.dims:
+        return curves
+    if dim in curves.coords and curves[dim].ndim == 1:
+        return curves.swap_dims({curves[dim].dims[0]: dim})
+    raise InputError(f"the curves have no dim {dim!r}: give one of {curves.dims} as dim=")
 
 
 def _window_precision(sigma: float) -> float:

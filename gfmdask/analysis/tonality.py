@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gfmdask.analysis.gfm_axis import Axis
+from gfmdask.analysis.gfm_axis import Axis, checked_curves
 from gfmdask.errors import InputError
 
 
@@ -59,7 +59,8 @@ def sinusoids(
     >>> found.frequency.values.round(), found.amplitude.values.round(2)
     (array([440.]), array([0.3]))
     """
-    axis = Axis.along(power, dim)
+    power = checked_curves(power, dim)
+    axis = Axis.of(power[dim].variable)
     if any(fit.sizes.get(name) != size for name, size in power.sizes.items() if name != dim):
         raise InputError(f"a fit over {dict(fit.sizes)} is not that of {dict(power.sizes)}")
     centers = fit.center.where(component_tonality(fit, power[dim]) >= min_tonality)
@@ -81,7 +82,9 @@ def _narrowness(ratio: Any) -> Any:
     return np.minimum(ratio, 1) ** 2
 
 
-def _read_peaks(axis: Axis, range_db: float, centers: np.ndarray, power: np.ndarray) -> tuple[np.ndarray, ...]:
+def _read_peaks(
+    axis: Axis, range_db: float, centers: np.ndarray, power: np.ndarray
+) -> tuple[np.ndarray, ...]:
     x, y = axis.x, power[..., axis.points]
     y = np.broadcast_to(y, (*centers.shape[:-1], len(x)))
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.kernels.gfm.elementary import absolute, first_lanes, log, padded
+from gfmdask.kernels.gfm.elementary import absolute, first_lanes, log
 from gfmdask.kernels.gfm.lanes import (
     WIDTH,
     Lanes,
@@ -29,12 +29,12 @@ NO_OFFSET = -1e30
 TYPICAL_BEND = 0.65
 """The geometric mean of `bends`, unsigned, in white noise of variance 1."""
 MAX_PRECISION = 1e4
-SHARPEST_DROP = 8.0
+SHARPEST_DROP = 25.0
 """The most that a component's log may fall from its centre to the next point."""
 
 
 class Points(NamedTuple):
-    """Rows padded with a vector of their last value. x runs from 0, in units of the grid's mean spacing."""
+    """Each row ends in a vector of its last value. x runs from 0, in units of mean spacing."""
 
     x: Pointer
     level: Pointer
@@ -48,8 +48,10 @@ class Points(NamedTuple):
 
 class Curve(NamedTuple):
     points: Points
-    count: int
+    size: int
+    """How many points are usable."""
     span: float
+    """The end of the grid."""
     unit: float
     """max(y) + c, the value of level 0."""
     lowest: float
@@ -112,12 +114,12 @@ def roughness(curve: Curve, y: Pointer) -> float:
     A geometric mean, unlike a plain one, is hardly raised by a few sharp peaks.
     """
     logs, least_bend = spread(0), 1e-3 * curve.contrast
-    for i in range(1, curve.count - 1, WIDTH):
+    for i in range(1, curve.size - 1, WIDTH):
         bend = absolute(bends(curve.points.x, y, i)) + least_bend
-        logs += first_lanes(curve.count - 1 - i, log(bend))
-    if curve.count < 3:
+        logs += first_lanes(curve.size - 1 - i, log(bend))
+    if curve.size < 3:
         return 0.0
-    return (math.exp(total(logs) / (curve.count - 2)) / TYPICAL_BEND) ** 2
+    return (math.exp(total(logs) / (curve.size - 2)) / TYPICAL_BEND) ** 2
 
 
 @kernel()

@@ -7,7 +7,7 @@ out, the coupling of neighbours, for far less than a banded Cholesky factor woul
 from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
-from gfmdask.kernels.gfm.elementary import add_scaled, copy, dot, padded
+from gfmdask.kernels.gfm.elementary import add_scaled, copy, dot, padded, variable
 from gfmdask.kernels.gfm.lanes import (
     WIDTH,
     Pointer,
@@ -38,6 +38,9 @@ MAX_WIDENING = 0.7
 """The share of its precision that a component may lose in a step: tails grow exponentially."""
 MAX_STEP = 3.0
 """Of a component's log, within a width of its anchor."""
+NONE_YET = variable(0)
+TRIES = 4
+"""Of a step, each shorter than the last."""
 HOPE = 4.0
 """All later steps together are taken to gain at most this many times the last two."""
 NEGLIGIBLE = 1e-9
@@ -56,6 +59,7 @@ class Descent(NamedTuple):
     changes: Pointer
     """How much each of them raised the gradient."""
     curvatures: Pointer
+    """1 / (step · change), or 0 for a step that found no curvature."""
     shares: Pointer
 
 
@@ -89,36 +93,45 @@ def descend(
     It has when two steps running gain less than `tolerance` of it, on average. It gives
     up when the steps have become too small ever to bring it down to `needed`.
     """
-    size, ones = 3 * mixture.stride, curve.points.ones
-    negligible = NEGLIGIBLE * curve.count * curve.contrast**2
+    ones = curve.points.ones
+    negligible = NEGLIGIBLE * curve.size * curve.contrast**2
     first = objective = evaluate(curve, mixture, ROUGH, state)
     _find_downhill(curve, mixture, state, work.downhill)
-    remembered, last_gain = 0, objective
+    remembered, last_gain = NONE_YET, objective
     for iteration in range(iterations):
         if iteration % REFRESH == 0:
             normal_moments(curve, mixture, state, SQUARED, state.coverage, ones, work.blocks)
         _find_direction(curve, mixture, work, remembered)
+        _limit(mixture, work.direction)
         assign(mixture, work.before)
         gain = objective - _step(curve, mixture, state, work, objective)
         objective -= gain
         if gain == 0 and remembered > 0:
-            remembered = 0
+            remembered = NONE_YET
             continue
         if gain == 0 or gain + last_gain <= 2 * (tolerance * objective + negligible):
             return first, objective, True
         if objective - HOPE * (gain + last_gain) > needed:
             break
         last_gain = gain
-        slot = remembered % MEMORY
-        step, change = advanced(work.steps, slot * size), advanced(work.changes, slot * size)
-        add_scaled(mixture.height, -1.0, work.before.height, step, size)
-        copy(work.downhill, change, size)
-        _find_downhill(curve, mixture, state, work.downhill)
-        add_scaled(change, -1.0, work.downhill, change, size)
-        curvature = dot(step, change, size)
-        work.curvatures[slot] = 1 / curvature if curvature > 0.01 * gain else 0
+        _remember(curve, mixture, state, work, remembered % MEMORY, gain)
         remembered += 1
     return first, objective, False
+
+
+@kernel(inline=True)
+def _remember(
+    curve: Curve, mixture: Mixture, state: Evaluation, work: Descent, slot: int, gain: float
+) -> None:
+    """Find the new gradient, and keep the step that led here with the change that it made."""
+    size = 3 * mixture.stride
+    step, change = advanced(work.steps, slot * size), advanced(work.changes, slot * size)
+    add_scaled(mixture.height, -1.0, work.before.height, step, size)
+    copy(work.downhill, change, size)
+    _find_downhill(curve, mixture, state, work.downhill)
+    add_scaled(change, -1.0, work.downhill, change, size)
+    curvature = dot(step, change, size)
+    work.curvatures[slot] = 1 / curvature if curvature > 0.01 * gain else 0
 
 
 @kernel()
@@ -127,9 +140,9 @@ def _find_downhill(curve: Curve, mixture: Mixture, state: Evaluation, out: Point
     for k in range(0, 3 * mixture.stride, WIDTH):
         store(out, k, 0)
     relevant_moments(curve, mixture, state, state.error, out)
-    for k in range(0, mixture.count[0], WIDTH):
+    for k in range(0, mixture.used[0], WIDTH):
         at = 2 * mixture.stride + k
-        penalty = if_less(lane_numbers(), mixture.count[0] - k, curve.penalty, 0)
+        penalty = if_less(lane_numbers(), mixture.used[0] - k, curve.penalty, 0)
         store(out, at, 0.0 - load(out, at) - penalty)
 
 
@@ -155,12 +168,12 @@ def _find_direction(curve: Curve, mixture: Mixture, work: Descent, remembered: i
 def _solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Pointer) -> None:
     """Divide `vector` by the normal matrices of the moments in `blocks`."""
     row = mixture.stride
-    for k in range(0, mixture.count[0], WIDTH):
+    for k in range(0, mixture.used[0], WIDTH):
         m0, m1, m2, m3, m4 = five_rows(blocks, row, k)
         factors = factorise(m0, m1, m2, m3, m4, spread(ridge))
         r2 = 0.0 - load(vector, 2 * row + k)
         z0, z1, z2 = project(factors, load(vector, k), load(vector, row + k), r2)
-        c = minimum(z2 * factors[2], 0.5 * load(mixture.precision, k))
+        c = minimum(z2 * factors[2], MAX_WIDENING * load(mixture.precision, k))
         a, b = complete(factors, z0, z1, c)
         store(vector, k, a)
         store(vector, row + k, b)
@@ -168,22 +181,28 @@ def _solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Point
 
 
 @kernel(inline=True)
+def _limit(mixture: Mixture, direction: Pointer) -> None:
+    """Shorten each component's own part of the step to one that can be trusted."""
+    row = mixture.stride
+    for k in range(0, mixture.used[0], WIDTH):
+        height, slope = load(direction, k), load(direction, row + k)
+        narrowing, precision = load(direction, 2 * row + k), load(mixture.precision, k)
+        size = sqrt(height * height + slope * slope / maximum(precision, 1e-6))
+        scale = if_less(narrowing, 0, -MAX_WIDENING * precision / narrowing, 1)
+        scale = minimum(scale, minimum(MAX_STEP / size, 1))
+        store(direction, k, height * scale)
+        store(direction, row + k, slope * scale)
+        store(direction, 2 * row + k, narrowing * scale)
+
+
+@kernel(inline=True)
 def _step(
     curve: Curve, mixture: Mixture, state: Evaluation, work: Descent, objective: float
 ) -> float:
     """Go as far along the direction as lowers the objective, and return that."""
-    length, row = 1.0, mixture.stride
-    for k in range(0, mixture.count[0], WIDTH):
-        a, b = load(work.direction, k), load(work.direction, row + k)
-        c, precision = load(work.direction, 2 * row + k), load(mixture.precision, k)
-        size = sqrt(a * a + b * b / maximum(precision, 1e-6))
-        scale = minimum(MAX_STEP / size, 1)
-        scale = minimum(scale, if_less(c, 0, -MAX_WIDENING * precision / c, 1))
-        store(work.direction, k, a * scale)
-        store(work.direction, row + k, b * scale)
-        store(work.direction, 2 * row + k, c * scale)
-    for _ in range(4):
-        add_scaled(work.before.height, length, work.direction, mixture.height, 3 * row)
+    length, size = 1.0, 3 * mixture.stride
+    for _ in range(TRIES):
+        add_scaled(work.before.height, length, work.direction, mixture.height, size)
         constrain(mixture, curve)
         reached = evaluate(curve, mixture, ROUGH, state)
         if reached < objective:

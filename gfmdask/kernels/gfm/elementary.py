@@ -1,6 +1,9 @@
 """exp, log and a few sums, on lanes."""
 
 import math
+from typing import cast
+
+import numpy as np
 
 from gfmdask.kernels.gfm.lanes import (
     WIDTH,
@@ -25,6 +28,11 @@ EXP_LIMIT = 36.0
 # Adding this rounds a float to a whole number, and leaves it plus the exponent's bias in the
 # lowest bits.
 ROUNDER = 1.5 * 2**23 + 127
+
+
+def variable(constant: int) -> int:
+    """A constant that numba does not compile a callee anew for, as it does for a Python int."""
+    return cast(int, np.int64(constant))
 
 
 @kernel(inline=True)

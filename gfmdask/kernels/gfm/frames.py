@@ -43,7 +43,7 @@ def fit_frames(x: np.ndarray, y: np.ndarray, start: np.ndarray | None, options: 
         silent,
     )
     if len(rows):
-        y = np.require(y, np.float64, "CW")
+        y = np.require(y, np.float64, ["C", "W"])
         starts = np.empty((len(y), 3, 0)) if start is None else start
         _fit_rows(x, y, tops, starts, rows, options, _new_block(len(x), options.components), fits)
     if start is not None and options.solver == FAST and not options.target_db:
@@ -102,22 +102,23 @@ def _fit_rows(
     block: np.ndarray,
     fits: Fits,
 ) -> None:
+    # The arena's counter lives in the spare end of its last row.
     arena = Arena(pointer(block), pointer(block[-2:].view(np.int64)))
     points, work = _lay_out(arena, len(x), options.components)
     for row in rows:
         curve = read_curve(x, y[row], tops[row], options.offset, options.penalty, points)
         fits.converged[row] = solve(curve, starts[row], options, work)
         _write(curve, work.best, fits.mixtures[row])
-        fits.n_components[row] = work.best.count[0]
+        fits.n_components[row] = work.best.used[0]
         evaluate(curve, work.best, EXACT, work.state)
-        squares = dot(work.state.error, work.state.error, curve.count)
-        fits.error_db[row] = DB * math.sqrt(squares / curve.count)
+        squares = dot(work.state.error, work.state.error, curve.size)
+        fits.error_db[row] = DB * math.sqrt(squares / curve.size)
 
 
 @kernel()
 def _write(curve: Curve, mixture: Mixture, out: np.ndarray) -> None:
     """Weights, centres and precisions, by an insertion sort: they are nearly in order."""
-    for k in range(mixture.count[0]):
+    for k in range(mixture.used[0]):
         middle, slot = center(mixture, k), k
         while slot > 0 and out[1, slot - 1] > middle:
             for row in range(3):

@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 TILE = WIDTH * WIDTH
@@ -20,6 +20,9 @@ TILE = WIDTH * WIDTH
 Lanes = Any
 Pointer = Any
 """Indexed like an array, but passed in one word, with no length and no reference count."""
+
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
+"""Kernels call these without their first parameter, which is numba's."""
 
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _WORDS = ir.VectorType(ir.IntType(32), WIDTH)

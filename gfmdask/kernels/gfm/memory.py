@@ -1,4 +1,7 @@
-"""Working memory: one block, cut into rows once and used again for every frame."""
+"""Working memory: one block, cut into rows once and used again for every frame.
+
+Rows hold the leavings of earlier frames, so kernels mask whatever lies past their own counts.
+"""
 
 from typing import NamedTuple
 

@@ -35,8 +35,8 @@ class Mixture(NamedTuple):
     slope: Pointer
     precision: Pointer
     anchor: Pointer
-    count: Pointer
-    """One number: the components in use."""
+    used: Pointer
+    """One number: how many components there are."""
     stride: int
     """The length of a row."""
 
@@ -52,25 +52,25 @@ def new_mixture(arena: Arena, capacity: int) -> Mixture:
 @kernel()
 def assign(source: Mixture, target: Mixture) -> None:
     copy(source.height, target.height, 4 * source.stride)
-    target.count[0] = source.count[0]
+    target.used[0] = source.used[0]
 
 
 @kernel()
 def append(mixture: Mixture, height: float, slope: float, precision: float, anchor: float) -> None:
-    k = mixture.count[0]
+    k = mixture.used[0]
     mixture.height[k], mixture.slope[k] = height, slope
     mixture.precision[k], mixture.anchor[k] = precision, anchor
-    mixture.count[0] = k + 1
+    mixture.used[0] = k + 1
 
 
 @kernel()
 def remove(mixture: Mixture, k: int) -> None:
     """The last component takes the place of component k."""
-    last = mixture.count[0] - 1
+    last = mixture.used[0] - 1
     for row in range(0, 4 * mixture.stride, mixture.stride):
         mixture.height[row + k] = mixture.height[row + last]
         mixture.height[row + last] = 0
-    mixture.count[0] = last
+    mixture.used[0] = last
 
 
 @kernel(inline=True)
@@ -94,8 +94,8 @@ def summit(mixture: Mixture, k: int, span: float) -> float:
 @kernel()
 def anchor_at_summits(mixture: Mixture, span: float) -> None:
     """The same components, each written about its summit."""
-    for k in range(mixture.count[0]):
-        anchor = np.float32(summit(mixture, k, span))
+    for k in range(mixture.used[0]):
+        anchor = float(np.float32(summit(mixture, k, span)))
         mixture.height[k] = log_value(mixture, k, anchor)
         mixture.slope[k] -= 2 * mixture.precision[k] * (anchor - mixture.anchor[k])
         mixture.anchor[k] = anchor
@@ -105,7 +105,7 @@ def anchor_at_summits(mixture: Mixture, span: float) -> None:
 def constrain(mixture: Mixture, curve: Curve) -> None:
     """Make every component a Gaussian of bounded weight and width, and zero the unused slots."""
     for k in range(0, mixture.stride, WIDTH):
-        used = mixture.count[0] - k
+        used = mixture.used[0] - k
         height = minimum(load(mixture.height, k), HEADROOM - 1)
         room = 4.0 * (HEADROOM - height)
         steepest = sqrt(room * curve.max_precision)

@@ -49,8 +49,8 @@ def _moments(
     out: Pointer,
 ) -> None:
     at = 0
-    for group in range(0, mixture.count[0], WIDTH):
-        used = min(WIDTH, mixture.count[0] - group)
+    for group in range(0, mixture.used[0], WIDTH):
+        used = min(WIDTH, mixture.used[0] - group)
         for lane in range(used):
             k = group + lane
             m0 = m1 = m2 = m3 = m4 = spread(0)

@@ -16,7 +16,7 @@ FLOOR_DEPTH = 0.7
 @kernel()
 def count_flats(curve: Curve, mixture: Mixture) -> int:
     count = 0
-    for k in range(mixture.count[0]):
+    for k in range(mixture.used[0]):
         count += _is_flat(curve, mixture, k)
     return count
 
@@ -30,7 +30,7 @@ def _is_flat(curve: Curve, mixture: Mixture, k: int) -> bool:
 def merge_flats(curve: Curve, mixture: Mixture) -> None:
     """All flat components, of which there is at least one, become one with precision 0."""
     height, middle = -math.inf, curve.span / 2
-    for k in range(mixture.count[0] - 1, -1, -1):
+    for k in range(mixture.used[0] - 1, -1, -1):
         if _is_flat(curve, mixture, k):
             mean = log_value(mixture, k, middle) - mixture.precision[k] * middle**2 / 3
             height = max(height, mean) + math.log1p(math.exp(-abs(height - mean)))
@@ -41,10 +41,10 @@ def merge_flats(curve: Curve, mixture: Mixture) -> None:
 @kernel()
 def lay_floor(curve: Curve, mixture: Mixture, height: float, most: int) -> bool:
     """A flat component in place of all that are about as low, if that leaves room for it."""
-    for k in range(mixture.count[0] - 1, -1, -1):
+    for k in range(mixture.used[0] - 1, -1, -1):
         if log_value(mixture, k, summit(mixture, k, curve.span)) < height + FLOOR_DEPTH:
             remove(mixture, k)
-    if mixture.count[0] == most:
+    if mixture.used[0] == most:
         return False
     append(mixture, height, 0.0, 0.0, curve.span / 2)
     return True
@@ -54,7 +54,7 @@ def lay_floor(curve: Curve, mixture: Mixture, height: float, most: int) -> bool:
 def worst_run(curve: Curve, error: Pointer, sign: float) -> tuple[int, int, float]:
     """The points from and to which `error` keeps `sign` at the greatest cost, and that cost."""
     first, cost, worst = 0, 0.0, (0, 1, 0.0)
-    for i in range(curve.count):
+    for i in range(curve.size):
         inside = sign * error[i] > 0
         cost = cost + 0.5 * error[i] ** 2 if inside else 0.0
         first = first if inside else i + 1
@@ -70,7 +70,7 @@ def add_peak(curve: Curve, mixture: Mixture, error: Pointer) -> None:
     x, top = curve.points.x, first
     for i in range(first, last):
         top = i if error[i] > error[top] else top
-    width = x[min(last, curve.count - 1)] - x[max(first - 1, 0)]
+    width = x[min(last, curve.size - 1)] - x[max(first - 1, 0)]
     shortfall = max(error[top], 1e-6)
     height = curve.points.level[top] + math.log(-math.expm1(-shortfall))
     append(mixture, height, 0.0, (1 + shortfall) * 12 / max(width, 1e-3) ** 2, float(x[top]))

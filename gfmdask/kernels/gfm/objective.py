@@ -77,14 +77,14 @@ def evaluate(curve: Curve, mixture: Mixture, depth: float, out: Evaluation) -> f
         if trusted or attempt == 1:
             break
         # The fit is far from the data, so measure it against its own upper envelope.
-        reference, lowest = out.envelope, _find_envelope(curve, mixture, out.envelope)
+        reference, lowest = out.envelope, _find_envelope(curve, mixture, out)
     return 0.5 * squares + penalty(curve, mixture)
 
 
 @kernel(inline=True)
 def penalty(curve: Curve, mixture: Mixture) -> float:
     precisions = spread(0)
-    for k in range(0, mixture.count[0], WIDTH):
+    for k in range(0, mixture.used[0], WIDTH):
         precisions += load(mixture.precision, k)
     return curve.penalty * total(precisions)
 
@@ -97,7 +97,7 @@ def log_values(mixture: Mixture, k: int, x: Lanes) -> Lanes:
 
 @kernel(inline=True)
 def _find_extents(curve: Curve, mixture: Mixture, cutoff: float, out: Evaluation) -> None:
-    for group in range(0, mixture.count[0], WIDTH):
+    for group in range(0, mixture.used[0], WIDTH):
         slope, above = load(mixture.slope, group), load(mixture.height, group) - cutoff
         variance = 1.0 / maximum(load(mixture.precision, group), MIN_PRECISION)
         shift = 0.5 * slope * variance
@@ -105,7 +105,7 @@ def _find_extents(curve: Curve, mixture: Mixture, cutoff: float, out: Evaluation
         middle = load(mixture.anchor, group) + shift
         store(out.scratch, 0, minimum(maximum(middle - radius, 0), curve.span))
         store(out.scratch, WIDTH, minimum(maximum(middle + radius, 0), curve.span))
-        for lane in range(min(WIDTH, mixture.count[0] - group)):
+        for lane in range(min(WIDTH, mixture.used[0] - group)):
             out.first[group + lane] = curve.points.first_at[int(out.scratch[lane])] & -WIDTH
             out.last[group + lane] = curve.points.first_at[int(out.scratch[WIDTH + lane]) + 1]
 
@@ -113,12 +113,12 @@ def _find_extents(curve: Curve, mixture: Mixture, cutoff: float, out: Evaluation
 @kernel(inline=True)
 def _add_components(curve: Curve, mixture: Mixture, reference: Pointer, out: Evaluation) -> None:
     """Fill `values`, and leave f + c in `inverse` and c in `coverage`."""
-    for i in range(0, curve.count, WIDTH):
+    for i in range(0, curve.size, WIDTH):
         offset = exp(curve.offset - load(reference, i))
         store(out.inverse, i, offset)
         store(out.coverage, i, offset)
     at = 0
-    for k in range(mixture.count[0]):
+    for k in range(mixture.used[0]):
         i, last = out.first[k] + 0, out.last[k]
         while i < last:
             value = exp(log_values(mixture, k, load(curve.points.x, i)) - load(reference, i))
@@ -131,29 +131,39 @@ def _add_components(curve: Curve, mixture: Mixture, reference: Pointer, out: Eva
 @kernel(inline=True)
 def _compare(curve: Curve, reference: Pointer, out: Evaluation) -> tuple[float, bool]:
     """The sum of squared errors, and whether no cut-off or clamp can have bent it."""
-    squares, worst, lowest = spread(0), spread(0), spread(0)
-    for i in range(0, curve.count, WIDTH):
+    squares, slack = spread(0), spread(1)
+    for i in range(0, curve.size, WIDTH):
         fit, level = load(out.inverse, i), load(curve.points.level, i)
-        error = first_lanes(curve.count - i, level - load(reference, i) - log(fit))
-        inverse = first_lanes(curve.count - i, 1.0 / fit)
+        error = first_lanes(curve.size - i, level - load(reference, i) - log(fit))
+        inverse = first_lanes(curve.size - i, 1.0 / fit)
         store(out.error, i, error)
         store(out.inverse, i, inverse)
         store(out.coverage, i, maximum(1.0 - load(out.coverage, i) * inverse, 0))
         squares += error * error
-        worst = maximum(worst, error * error)
-        lowest = minimum(lowest, level - error)
-    slack = minimum(MAX_ERROR**2 - worst, lowest - (curve.lowest - MAX_SAG))
+        slack = minimum(slack, _slack(curve, level, error))
     return total(squares), least(slack) > 0
 
 
+@kernel(inline=True)
+def _slack(curve: Curve, level: Lanes, error: Lanes) -> Lanes:
+    """Positive where an error that was measured against the data can be trusted."""
+    return minimum(MAX_ERROR**2 - error * error, level - error - (curve.lowest - MAX_SAG))
+
+
 @kernel()
-def _find_envelope(curve: Curve, mixture: Mixture, envelope: Pointer) -> float:
-    """The log of the greatest term of f + c at each point. Returns the least of them."""
+def _find_envelope(curve: Curve, mixture: Mixture, out: Evaluation) -> float:
+    """log(f + c) where `error` can be trusted, and elsewhere the log of its greatest term.
+
+    Returns the least of them.
+    """
     lowest = spread(math.inf)
-    for i in range(0, curve.count, WIDTH):
-        highest = spread(curve.offset)
-        for k in range(mixture.count[0]):
-            highest = maximum(highest, log_values(mixture, k, load(curve.points.x, i)))
-        store(envelope, i, highest)
-        lowest = minimum(lowest, highest)
+    for i in range(0, curve.size, WIDTH):
+        level, error = load(curve.points.level, i), load(out.error, i)
+        envelope = level - error
+        if not least(_slack(curve, level, error)) > 0:
+            envelope = spread(curve.offset)
+            for k in range(mixture.used[0]):
+                envelope = maximum(envelope, log_values(mixture, k, load(curve.points.x, i)))
+        store(out.envelope, i, envelope)
+        lowest = minimum(lowest, envelope)
     return least(lowest)

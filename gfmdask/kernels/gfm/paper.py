@@ -40,7 +40,7 @@ def iterate(
         anchor_at_summits(mixture, curve.span)
         before, objective = objective, evaluate(curve, mixture, EXACT, state)
         change = abs(before - objective)
-        if change + last_change <= 2 * (options.tolerance * objective + NEGLIGIBLE * curve.count):
+        if change + last_change <= 2 * (options.tolerance * objective + NEGLIGIBLE * curve.size):
             return True
         last_change = change
         if options.solver == EM:
@@ -60,7 +60,7 @@ def _kkt_step(
     ones, errors = curve.points.ones, advanced(sums, 5 * mixture.stride)
     normal_moments(curve, mixture, state, squared, ones, ones, sums)
     normal_moments(curve, mixture, state, squared, ones, state.error, errors)
-    for k in range(0, mixture.count[0], WIDTH):
+    for k in range(0, mixture.used[0], WIDTH):
         m0, m1, m2, m3, m4 = five_rows(sums, mixture.stride, k)
         e0, e1, e2, _, _ = five_rows(errors, mixture.stride, k)
         factors = factorise(m0, m1, m2, m3, m4, 1e-6 * m0)
@@ -93,10 +93,10 @@ def _flat_height(h: tuple[Lanes, Lanes, Lanes], y: tuple[Lanes, Lanes, Lanes]) -
 def _em_step(curve: Curve, mixture: Mixture, state: Evaluation, sums: Pointer) -> None:
     """Each component takes the mass, mean and variance of its share of y."""
     y = state.envelope
-    for i in range(0, curve.count, WIDTH):
+    for i in range(0, curve.size, WIDTH):
         store(y, i, exp(load(curve.points.level, i)))
     relevant_moments(curve, mixture, state, y, sums)
-    for k in range(0, mixture.count[0], WIDTH):
+    for k in range(0, mixture.used[0], WIDTH):
         mass, first, second, _, _ = five_rows(sums, mixture.stride, k)
         mean = first / mass
         eta = 0.5 / maximum(second / mass - mean * mean, 0.5 / curve.max_precision)

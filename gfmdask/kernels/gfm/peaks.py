@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gfmdask.kernels.gfm.curve import Curve, bends
-from gfmdask.kernels.gfm.elementary import absolute, first_lanes
+from gfmdask.kernels.gfm.elementary import absolute, first_lanes, variable
 from gfmdask.kernels.gfm.lanes import (
     TILE,
     WIDTH,
@@ -32,6 +32,7 @@ MIN_BEND = 0.5
 """A shoulder must bend the log curve this much to be cut at. Every dip is cut at."""
 DIP = 1000.0
 """Added to the bend of a dip, so that it wins over the points beside it."""
+ALONE, IN_PAIRS = variable(1), variable(2)
 MIN_DROP, DROP_PER_TILT = 1.0, 0.25
 """The least that a parabola bends between the middle of its piece and the ends, and how that
 grows with its slope, so that it does not bury other pieces."""
@@ -65,12 +66,13 @@ def new_pieces(arena: Arena, size: int) -> Pieces:
 @kernel()
 def peak_start(curve: Curve, most: int, price: float, pieces: Pieces, out: Mixture) -> None:
     """At most `most` components, each of which lowers the pieces' misfit by `price`."""
+    price /= curve.contrast**2
     count = _cut(curve, pieces)
     for j in range(0, count, WIDTH):
-        _fit_pieces(curve, pieces, j, count, 1, pieces.misfit)
+        _fit_pieces(curve, pieces, j, count, ALONE, pieces.misfit)
     while count > 1:
         for j in range(0, count - 1, WIDTH):
-            _fit_pieces(curve, pieces, j, count - 1, 2, pieces.joined)
+            _fit_pieces(curve, pieces, j, count - 1, IN_PAIRS, pieces.joined)
             apart = load(pieces.misfit, j) + load(pieces.misfit, j + 1)
             store(pieces.cost, j, maximum(load(pieces.joined, j) - apart, 0))
         store(pieces.cost, count - 1, 1e30)
@@ -79,27 +81,27 @@ def peak_start(curve: Curve, most: int, price: float, pieces: Pieces, out: Mixtu
         if count == before or (count == most and limit > price):
             break
     for j in range(0, count, WIDTH):
-        _fit_pieces(curve, pieces, j, count, 1, pieces.misfit)
+        _fit_pieces(curve, pieces, j, count, ALONE, pieces.misfit)
         for row in range(4):
             store(out.height, row * out.stride + j, load(pieces.parabolas, row * WIDTH))
-    out.count[0] = count
+    out.used[0] = count
     constrain(out, curve)
 
 
 @kernel(inline=True)
 def _cut(curve: Curve, pieces: Pieces) -> int:
-    """Cut wherever the curve bends upwards more than at the points on either side."""
+    """Cut at dips and shoulders, where the curve bends upwards most. Returns how many pieces."""
     x, y, bend = curve.points.x, curve.points.outline, pieces.cost
-    for i in range(1, curve.count - 1, WIDTH):
+    for i in range(1, curve.size - 1, WIDTH):
         dip = if_less(load(y, i), minimum(load(y, i - 1), load(y, i + 1)), DIP, 0)
         store(bend, i, bends(x, y, i) + dip)
-    bend[0] = bend[curve.count - 1] = 0
+    bend[0] = bend[curve.size - 1] = 0
     count = 1
     pieces.edges[0] = 0
-    for i in range(1, curve.count - 1):
+    for i in range(1, curve.size - 1):
         pieces.edges[count] = i
         count += (bend[i] > bend[i - 1]) & (bend[i] >= bend[i + 1]) & (bend[i] > MIN_BEND)
-    pieces.edges[count] = curve.count - 1
+    pieces.edges[count] = curve.size - 1
     return count
 
 
@@ -107,7 +109,10 @@ def _cut(curve: Curve, pieces: Pieces) -> int:
 def _fit_pieces(
     curve: Curve, pieces: Pieces, group: int, count: int, length: int, misfit: Pointer
 ) -> None:
-    """Fit the runs of `length` pieces that start at `group` and at the next 15 below `count`."""
+    """Fit the runs of `length` pieces that start at `group` and at the next 15 below `count`.
+
+    Their misfits go to `misfit`, and their parabolas, as a mixture's rows, to `pieces.parabolas`.
+    """
     sums, out = pieces.scratch, pieces.parabolas
     for lane in range(min(WIDTH, count - group)):
         first, last = pieces.edges[group + lane], pieces.edges[group + lane + length]
@@ -132,6 +137,7 @@ def _fit_pieces(
 
 @kernel(inline=True)
 def _sum_piece(curve: Curve, first: int, last: int, lane: int, pieces: Pieces) -> None:
+    """The sums that a parabola is fitted from, about the piece's middle and its level there."""
     x, y = curve.points.x, curve.points.outline
     middle, base = (x[first] + x[last]) * np.float32(0.5), y[(first + last) >> 1]
     m0 = m1 = m2 = m3 = m4 = r0 = r1 = r2 = squares = spread(0)
@@ -164,7 +170,7 @@ def _quantile(cost: Pointer, count: int, wanted: float) -> float:
             below += first_lanes(count - j, if_less(load(cost, j), middle, 1, 0))
         enough = total(below) >= wanted
         low, high = (low if enough else middle), (middle if enough else high)
-    return high
+    return float(high)
 
 
 @kernel(inline=True)
