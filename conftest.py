@@ -1,3 +1,4 @@
+import contextlib
 import importlib
 import os
 from pathlib import Path
@@ -58,3 +59,10 @@ def threads():
     shape = {"processes": False, "n_workers": 1, "threads_per_worker": 2, "memory_limit": 0}
     with Client(**shape, **addresses, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture
+def borrowed_cluster(client, monkeypatch):
+    """A run in this process that would start a cluster gets the shared one."""
+    lend = contextlib.nullcontext(client)
+    monkeypatch.setattr("gfmdask.pipeline.cluster.local_cluster", lambda workers: lend)

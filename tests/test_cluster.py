@@ -121,3 +121,8 @@ def test_no_audio_or_array_passes_through_the_client(client, corpus, tmp_path):
         gfmdask.run(corpus, tmp_path / "store", client=client)
     assert len(stream.data) > 5
     assert max(task["nbytes"] for task in stream.data) < 2_000
+
+
+def test_a_local_cluster_takes_work_only_from_its_own_client(client):
+    assert client.scheduler.address.startswith("tls://")
+    assert client.cluster.security.require_encryption

@@ -5,11 +5,12 @@ import importlib.machinery
 import logging
 import pkgutil
 import sys
+import time
 from collections.abc import Iterator
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, wait
 from distributed.system import MEMORY_LIMIT
 
 from gfmdask.errors import ClusterError
@@ -33,6 +34,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
             n_workers=workers,
             threads_per_worker=1,
             host="127.0.0.1",
+            security=True,  # Loopback is open to the machine's other users; a fresh key is not.
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             memory_limit=0,
@@ -49,6 +51,12 @@ def connect(address: str) -> Client:
         return Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+def await_worker(client: Client) -> None:
+    """By way of a task, since an adaptive cluster starts no worker until it has one."""
+    with client.as_current():
+        wait(client.submit(time.time, pure=False))
 
 
 def stop_listening(client: Client, topic: str) -> None:

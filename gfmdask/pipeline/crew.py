@@ -117,7 +117,7 @@ class Crew(contextlib.ExitStack):
         self._watcher.note(f"Dashboard: {client.dashboard_link}")
         if not client.nthreads():
             self._watcher.note("Waiting for a worker to join the cluster.")
-            client.wait_for_workers(1)
+            cluster.await_worker(client)
         site = self._site()
         cluster.check_cluster(client, site)
         tell_once = functools.cache(self._watcher.note)

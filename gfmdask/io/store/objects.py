@@ -6,18 +6,31 @@ import os
 import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from fsspec.implementations.local import LocalFileSystem
 from zarr.abc.store import Store
 from zarr.storage import FsspecStore, LocalStore
 
 from gfmdask.errors import StoreError
-from gfmdask.io.urls import absolute, locate
+from gfmdask.io.urls import absolute, locate, remote_errors
 
 # Zarr never looks beneath an array, so its readers neither list these objects nor warn of them.
 LEDGER = "recordings/status/ledger"
 PROGRESS = f"{LEDGER}/progress.json"
 UNFINISHED = ".partial"  # Zarr gives its own unfinished files this suffix too.
+
+
+class _RemoteStore(FsspecStore):
+    """An outage must come out as an OSError, for which no recording is blamed."""
+
+    async def get(self, *arguments: Any, **options: Any) -> Any:
+        with remote_errors():
+            return await super().get(*arguments, **options)
+
+    async def set(self, *arguments: Any, **options: Any) -> None:
+        with remote_errors():
+            await super().set(*arguments, **options)
 
 
 class Objects:
@@ -29,23 +42,26 @@ class Objects:
             raise StoreError(f"a store's URL cannot hold *, ? or [: {self.url}")
 
     def zarr(self) -> Store:
-        return LocalStore(self._root) if self.is_local else FsspecStore.from_url(self.url)
+        return LocalStore(self._root) if self.is_local else _RemoteStore.from_url(self.url)
 
     def path(self, key: str = "") -> str:
         return f"{self._root}/{key}".rstrip("/")
 
+    @remote_errors()
     def read(self, key: str) -> bytes | None:
         try:
             return self.filesystem.cat_file(self.path(key))
         except (FileNotFoundError, NotADirectoryError):
             return None
 
+    @remote_errors()
     def differing(self, contents: Mapping[str, bytes]) -> list[str]:
         """The keys whose objects are not as given. Object storage answers for many at once."""
         whole = [None] * len(contents)
         found = self.filesystem.cat_ranges(list(map(self.path, contents)), whole, whole)
         return [key for key, held in zip(contents, found, strict=True) if held != contents[key]]
 
+    @remote_errors()
     def write_all(self, contents: Mapping[str, bytes]) -> None:
         """Write objects in no particular order."""
         if self.is_local:
@@ -54,6 +70,7 @@ class Objects:
         elif contents:
             self.filesystem.pipe({self.path(key): content for key, content in contents.items()})
 
+    @remote_errors()
     def write(self, key: str, content: bytes) -> None:
         if not self.is_local:
             self.filesystem.pipe_file(self.path(key), content)
@@ -67,6 +84,7 @@ class Objects:
         finally:
             unfinished.unlink(missing_ok=True)
 
+    @remote_errors()
     def names(self, folder: str = "") -> list[str]:
         """What lies directly in a folder."""
         self.filesystem.invalidate_cache()
@@ -76,10 +94,12 @@ class Objects:
             return []
         return [path.rstrip("/").rpartition("/")[2] for path in paths]
 
+    @remote_errors()
     def holds_nothing(self) -> bool:
         self.filesystem.invalidate_cache()
         return not self.filesystem.isfile(self._root) and not any(self._files())
 
+    @remote_errors()
     def remove(self, key: str) -> None:
         """Delete an object, or a folder and all in it."""
         self.filesystem.invalidate_cache()

@@ -1,0 +1,9 @@
+"""Run each benchmark in a process of its own, so that none inherits another's memory."""
+
+import subprocess
+import sys
+
+NAMES = ("segments", "speech", "gfm", "ggd", "interfaces", "results", "scale", "kills")
+
+for name in sys.argv[1:] or NAMES:
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
