@@ -29,10 +29,10 @@ MEL_VARIABLES = (
         ("frame", "mel_band"),
         "float32",
         "1",
-        "Magnitude in mel bands, of a 32 ms window; cepstra are taken from these",
+        "Magnitude in mel bands, of a 32 ms window, over level; the source of the cepstra",
         bits=6,
     ),
-    Variable("level", ("frame",), "float32", "1", "RMS of mel over its bands", bits=7),
+    Variable("level", ("frame",), "float32", "1", "RMS magnitude of those bands", bits=14),
 )
 
 
@@ -43,7 +43,11 @@ def measure_bands(excerpt: Excerpt) -> dict[str, np.ndarray]:
 
 def measure_mel(excerpt: Excerpt) -> dict[str, np.ndarray]:
     power = mel_power(excerpt, 1, window=512, bands=MELS)
-    return {"mel": np.sqrt(power), "level": np.sqrt(power.mean(axis=1))}
+    mean = power @ np.full(MELS, 1 / MELS, np.float32)
+    # Without the level, the bands are rounded alike at any gain.
+    power += SILENCE
+    power /= mean[:, None] + SILENCE
+    return {"mel": np.sqrt(power, out=power), "level": np.sqrt(mean)}
 
 
 def bands_under(hertz: float, bands: int) -> int:
@@ -67,7 +71,7 @@ def mel_power(excerpt: Excerpt, subframes: int, window: int, bands: int) -> np.n
 def _analysis(window: int, bands: int) -> tuple[np.ndarray, int, np.ndarray]:
     """The window, the FFT's size, and triangular filters that include the pre-emphasis."""
     taper = np.hanning(window + 1)[:-1]
-    size = 1 << (window - 1).bit_length()
+    size = -(-window // 64) * 64
     hertz, edges = np.fft.rfftfreq(size, 1 / RATE), band_edges(bands)
     filters = np.array([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in range(bands)])
     filters *= abs(1 - EMPHASIS * np.exp(-2j * np.pi * hertz / RATE)) ** 2

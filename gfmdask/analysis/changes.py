@@ -8,7 +8,7 @@ import numpy as np
 from gfmdask.analysis.costs import Cost
 from gfmdask.analysis.descriptions import Batch, tier_rows
 from gfmdask.analysis.features import Features
-from gfmdask.analysis.segmenter_next import Segmenter
+from gfmdask.analysis.segmenter import Segmenter
 from gfmdask.analysis.tracks import TRACKS
 from gfmdask.settings.tiers import TierSettings
 

@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from gfmdask.analysis.costs import Cost
 from gfmdask.analysis.schema import Variable
-from gfmdask.analysis.segmenter_next import Reader, Segmenter
+from gfmdask.analysis.segmenter import Reader, Segmenter
 from gfmdask.analysis.tiers import labelled_segments
 from gfmdask.errors import InputError
 from gfmdask.settings.tiers import SegmenterSettings
 
-MOST_FEATURES = {"ggd": 16_384, "scale": 16_384, "gaussian": 256}
+MOST_SUMS = 1 << 25  # In a block, of which a few are held: 256 MiB each.
 LARGEST = 1e100  # Its square, summed, must be finite.
 TIME_DIMS = ("time", "frame")
 GLRT = Variable("glrt", ("time",), "float64", "nat", "Gain in log-likelihood from a cut here")
@@ -82,15 +82,16 @@ def _time_first(features: xr.DataArray | ArrayLike, dim: str | None) -> xr.DataA
 
 def _prepare(array: xr.DataArray, options: dict[str, Any]) -> tuple[Segmenter, Reader]:
     settings = SegmenterSettings.checked(options)
-    size, most = array.size // len(array), MOST_FEATURES[settings.cost]
-    if size > most:
-        raise InputError(
-            f"the cost {settings.cost} takes at most {most:,} features, not {size:,}: "
-            f"does time run along {array.dims[0]!r}?"
-        )
+    size = array.size // len(array)
     values = np.asarray(array, float).reshape(len(array), size)
     if (abs(values) > LARGEST).any():
         raise InputError(f"features must be within ±{LARGEST:g}, or NaN where they are missing")
     present = ~np.isnan(values).any(axis=1)
     cost = Cost(settings.cost, size, settings.spread, values[present])
-    return Segmenter(cost, settings), lambda a, b: cost.sums(values[a:b], present[a:b])
+    segmenter = Segmenter(cost, settings)
+    if min(segmenter.block, len(array)) * cost.columns > MOST_SUMS:
+        raise InputError(
+            f"{size:,} features are too many for the cost {settings.cost} with a window of "
+            f"{segmenter.window:,} rows. Does time run along {array.dims[0]!r}?"
+        )
+    return segmenter, lambda a, b: cost.sums(values[a:b], present[a:b])

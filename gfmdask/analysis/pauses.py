@@ -3,11 +3,12 @@
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 
-# Lengths are in frames, and levels in dB.
-SMOOTHING = 7
-FLOOR_SPAN = 401  # A sound that lasts this long with no dip is background.
-NEAR, FAR = 601, 6001  # The spans in which the nearest speech is sought.
-PAUSE_MARGIN = FAR // 2 + FLOOR_SPAN + SMOOTHING
+CELL = 10  # Frames judged together. Leaving out whole cells keeps a tier's steps where they are.
+# Lengths are in cells, and levels in dB.
+FLOOR_SPAN = 41  # A sound that lasts this long with no dip is background.
+SHORTEST_PAUSE = 3  # A shorter dip is a stop or a weak consonant.
+NEAR, FAR = 61, 601  # The spans in which the nearest speech is sought.
+PAUSE_MARGIN = (FAR // 2 + FLOOR_SPAN) * CELL  # In frames.
 BURST = 10  # Speech rises at least this far above the background.
 DEEPEST = 60  # Digital silence is a background no further than this under the speech.
 SHARE = 0.33  # A pause lies under this share of the way from the background to the speech.
@@ -18,11 +19,14 @@ def sounding(level: np.ndarray) -> np.ndarray:
 
     Steady sound with no louder speech near it is kept, so that a change of scene is found.
     """
-    power = np.convolve(np.square(level, dtype=float), np.ones(SMOOTHING))
-    decibels = 10 * np.log10(power[SMOOTHING // 2 : SMOOTHING // 2 + len(level)] + 1e-40)
+    power = np.add.reduceat(np.square(level, dtype=float), np.arange(0, len(level), CELL))
+    power[-1] *= CELL / ((len(level) - 1) % CELL + 1)
+    decibels = 10 * np.log10(power + 1e-40)
     floor = maximum_filter1d(minimum_filter1d(decibels, FLOOR_SPAN), FLOOR_SPAN)
     bursts = np.where(decibels > floor + BURST, decibels, -1000)
     near = maximum_filter1d(bursts, NEAR)
-    peak = np.where(near > -1000, near, maximum_filter1d(bursts, min(FAR, 2 * len(level) + 1)))
+    peak = np.where(near > -1000, near, maximum_filter1d(bursts, FAR))
     floor = np.maximum(floor, peak - DEEPEST)
-    return (peak < floor + BURST) | (decibels >= floor + SHARE * (peak - floor))
+    kept = (peak < floor + BURST) | (decibels >= floor + SHARE * (peak - floor))
+    kept = minimum_filter1d(maximum_filter1d(kept, SHORTEST_PAUSE), SHORTEST_PAUSE)
+    return kept.repeat(CELL)[: len(level)]

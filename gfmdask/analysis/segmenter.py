@@ -1,45 +1,52 @@
-"""The one segmenter: peaks of the GLRT are candidates, and a search chooses among them."""
+"""The one segmenter: GLRT peaks are candidates, a search picks some, and those are placed."""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from gfmdask.analysis.blocks import Blocks
 from gfmdask.analysis.costs import Cost
+from gfmdask.analysis.descriptions import Batch, Cuts, describe
 from gfmdask.kernels.segment import searches
 from gfmdask.kernels.segment.curve import prominences, sums_between
+from gfmdask.kernels.segment.placing import place_cuts
 from gfmdask.settings.tiers import SegmenterSettings
 
 BLOCK_VALUES = 1 << 18  # Sums in a block: few enough to stay in the processor's cache.
-REACH = 5  # Windows on each side of a peak in which its valleys are sought.
+REACH = 3  # Windows on each side of a peak in which its valleys are sought.
 MOST_OPEN = 2048  # Candidates that may wait for a verdict.
 
 Reader = Callable[[int, int], np.ndarray]
 """Gives `Cost.sums` for the steps from the first number up to the second."""
+Hints = Callable[[int, int], np.ndarray]
+"""Gives, for the same steps, the share of the penalty that a cut before each is spared."""
+
+
+def no_hints(start: int, stop: int) -> np.ndarray:
+    return np.zeros(stop - start)
 
 
 class Pieces(NamedTuple):
-    """Consecutive stretches of steps, each described with the candidate at its start."""
+    """Consecutive stretches of steps, each with the penalty of the candidate at its start."""
 
     start: np.ndarray
-    glrt: np.ndarray
-    prominence: np.ndarray
+    penalty: np.ndarray
     sums: np.ndarray
 
-    def followed_by(self, others: "Pieces") -> "Pieces":
-        return Pieces(*map(np.concatenate, zip(self, others, strict=True)))
+    def merged(self, kept: np.ndarray) -> "Pieces":
+        """From the first of the candidates whose indices are `kept`, and without the others."""
+        sums = sums_between(self.sums, np.append(kept, len(self.start)))
+        return Pieces(self.start[kept], self.penalty[kept], sums)
 
-    def merged(self, starts: np.ndarray) -> "Pieces":
-        """With only the candidates whose indices are `starts`."""
-        sums = sums_between(self.sums, np.append(starts, len(self.start)))
-        return Pieces(self.start[starts], self.glrt[starts], self.prominence[starts], sums)
-
-    def part(self, index: slice) -> "Pieces":
-        return Pieces(*(column[index] for column in self))
+    def continued(self, others: "Pieces") -> "Pieces":
+        """With the next block's, whose start is no candidate."""
+        both = Pieces(*map(np.concatenate, zip(self, others, strict=True)))
+        return both.merged(np.delete(np.arange(len(both.start)), len(self.start)))
 
 
 class Segmenter:
-    """Cuts a sequence of steps, each `step` long in the settings' unit and `pool` rows."""
+    """Cuts a sequence of steps, each `step` long in the settings' unit and made of `pool` rows."""
 
     def __init__(
         self, cost: Cost, settings: SegmenterSettings, step: float = 1, pool: int = 1
@@ -48,85 +55,92 @@ class Segmenter:
         self.window = max(1, round(settings.window / step))
         self.shortest = max(1, round((settings.shortest or settings.window / 2) / step))
         self._rows = 2 * self.window * pool
-        self._weight = settings.penalty / settings.sensitivity * cost.size
+        self._weight = settings.penalty / settings.sensitivity
+        self._penalty = self._weight * cost.penalty(self._rows)
+        self._reward = settings.reward * settings.sensitivity
         self._smoothing = round(settings.smoothing * self.window)
+        self._context = int(np.ceil(settings.context * self.window))
         self._margin = (REACH + 1) * self.window + self._smoothing
-        self.block = max(BLOCK_VALUES // cost.columns, 4 * self._margin)
+        self.block = max(BLOCK_VALUES // cost.columns, 4 * self._margin, self._context)
 
-    def segments(self, read: Reader, steps: int) -> Iterator[dict[str, np.ndarray]]:
-        """Batches of segments: `start` and `end` in steps, `glrt`, `delta_bic` and the GΓD."""
-        held = before = None
-        for start in range(0, steps, self.block):
-            stop = min(start + self.block, steps)
-            pieces = self._candidates(read, start, stop, steps)
-            if held is not None:  # A block's start is no candidate: its first piece continues.
-                pieces = held.followed_by(pieces)
-                pieces = pieces.merged(np.delete(np.arange(len(pieces.start)), len(held.start)))
-            last = stop == steps or len(pieces.start) > MOST_OPEN + self.block
-            verdicts = self._search(pieces, stop, last)
-            pieces = pieces.merged(np.flatnonzero(verdicts))
-            done = np.count_nonzero(verdicts == searches.KEPT) - (stop < steps)
-            if done:
-                ends = np.append(pieces.start, steps)[1 : done + 1]
-                yield self._describe(before, pieces.part(slice(done)), ends)
-                before = pieces.sums[done - 1 : done]
-            held = pieces.part(slice(done, None))
+    def segments(self, read: Reader, steps: int, hints: Hints = no_hints) -> Iterator[Batch]:
+        """Batches that tile the steps, with `start` and `end` in steps."""
+        sums = Blocks.even(read, steps, self.block)
+        choices = self._choose(sums, hints) if steps >= 2 * self.shortest else ()
+        cuts = (self._place(sums, hints, *chosen) for chosen in choices)
+        return describe(self.cost, sums, cuts, self.window, self._weight)
 
-    def glrt(self, read: Reader, steps: int) -> np.ndarray:
-        """The gain from a cut before each step."""
-        curve = np.empty(steps)
-        for start in range(0, steps, self.block):
-            stop = min(start + self.block, steps)
-            first, _, glrt = self._with_margins(read, start, stop, steps)
-            curve[start:stop] = glrt[start - first : stop - first]
+    def glrt(self, read: Reader, steps: int, start: int, stop: int) -> np.ndarray:
+        """The gain from a cut before each step from `start` up to `stop`."""
+        sums, curve = Blocks.even(read, steps, self.block), np.empty(stop - start)
+        for low in range(start, stop, self.block):
+            high = min(low + self.block, stop)
+            first, _, glrt = self._with_margins(sums, low, high)
+            curve[low - start : high - start] = glrt[low - first : high - first]
         return curve
 
     def _with_margins(
-        self, read: Reader, start: int, stop: int, steps: int
+        self, sums: Blocks, start: int, stop: int
     ) -> tuple[int, np.ndarray, np.ndarray]:
         """The first step that was read for a block, and the sums and the GLRT from there on."""
         first = max(0, start - self._margin) // self.window * self.window
-        sums = read(first, min(steps, stop + self._margin))
-        return first, sums, self.cost.glrt(sums, min(self.window, steps))
+        rows = sums.read(first, stop + self._margin, self.cost.needed)
+        return first, rows, self.cost.glrt(rows, min(self.window, len(sums)))
 
-    def _candidates(self, read: Reader, start: int, stop: int, steps: int) -> Pieces:
-        first, sums, glrt = self._with_margins(read, start, stop, steps)
-        # The root makes it a distance: it grows as the change does, whatever the window.
+    def _candidates(self, sums: Blocks, hints: Hints, start: int, stop: int) -> Pieces:
+        first, rows, glrt = self._with_margins(sums, start, stop)
+        # The root makes it a distance, and rounding keeps a flat curve free of peaks.
         distance = np.sqrt(np.round(glrt / (self._rows * self.cost.size), 10))
         prominence = prominences(low_passed(distance, self._smoothing), REACH * self.window)
-        low, high = max(start, self.shortest), min(stop, steps - self.shortest + 1)
-        tried = prominence[low - first : max(low, high) - first] > self.settings.prominence
-        edges = np.concatenate([[start], low + np.flatnonzero(tried), [stop]]) - first
-        starts = edges[:-1]
-        return Pieces(starts + first, glrt[starts], prominence[starts], sums_between(sums, edges))
+        prominence, hinted = prominence[start - first : stop - first], hints(start, stop)
+        places = start + np.flatnonzero((prominence > self.settings.prominence) | (hinted > 0))
+        places = places[(self.shortest <= places) & (places <= len(sums) - self.shortest)]
+        edges = np.concatenate([[start], places, [stop]])
+        spared = (hinted + self._reward * prominence)[edges[:-1] - start]
+        return Pieces(edges[:-1], self._penalty * (1 - spared), sums_between(rows, edges - first))
+
+    def _choose(self, sums: Blocks, hints: Hints) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The chosen candidates, between the two edges beside them, and their penalties."""
+        held, before = None, np.empty(0, int)
+        for start, stop in sums.spans():
+            pieces = self._candidates(sums, hints, start, stop)
+            pieces = pieces if held is None else held.continued(pieces)
+            verdicts = self._search(pieces, stop, stop == len(sums))
+            kept = np.flatnonzero(verdicts == searches.KEPT)
+            edges = np.concatenate([before, pieces.start[kept], [stop] * (stop == len(sums))])
+            penalties = pieces.penalty[kept[1 - len(before) :]]
+            if len(edges) > 2:
+                yield edges.astype(int), penalties[: len(edges) - 2]
+            if stop < len(sums):
+                before = edges[-2:-1]
+                held = pieces.merged(kept[-1] + np.flatnonzero(verdicts[kept[-1] :]))
 
     def _search(self, pieces: Pieces, stop: int, last: bool) -> np.ndarray:
         shared = self.cost.model, pieces.sums, np.append(pieces.start, stop), self.shortest
+        last = last or len(pieces.start) > MOST_OPEN + self.block
         if self.settings.search == "distbic":
-            return searches.merge_by_bic(*shared, self._weight, self.cost.parameters_each, last)
-        return searches.best_partition(*shared, self._penalties(pieces.prominence), last)
+            weight = self._weight * self.cost.size
+            return searches.merge_by_bic(*shared, weight, self.cost.parameters_each, last)
+        return searches.best_partition(*shared, pieces.penalty, last)
 
-    def _penalties(self, prominence: np.ndarray) -> np.ndarray:
-        full = self.penalty(self._rows)
-        return full * (1 - self.settings.reward * self.settings.sensitivity * prominence)
-
-    def penalty(self, rows: float) -> float:
-        """The BIC's price of a boundary between two segments that have `rows` rows in all."""
-        return self._weight * searches.bic_penalty(float(rows), self.cost.parameters_each)
-
-    def _describe(
-        self, before: np.ndarray | None, pieces: Pieces, ends: np.ndarray
-    ) -> dict[str, np.ndarray]:
-        sums = np.concatenate([pieces.sums[:1] if before is None else before, pieces.sums])
-        if self.settings.search == "distbic":
-            penalties = np.array([self.penalty(rows) for rows in sums[:-1, 0] + sums[1:, 0]])
-        else:
-            penalties = self._penalties(pieces.prominence)
-        glrt, delta_bic = pieces.glrt.copy(), self.cost.gains(sums) - penalties
-        if before is None:
-            glrt[0] = delta_bic[0] = np.nan
-        rows = {"start": pieces.start, "end": ends, "glrt": glrt, "delta_bic": delta_bic}
-        return rows | self.cost.fit(pieces.sums)
+    def _place(self, sums: Blocks, hints: Hints, edges: np.ndarray, penalties: np.ndarray) -> Cuts:
+        """The cuts that earn their penalty nearby, which slow drift does not, and their ΔBIC."""
+        places, gains = edges[1:-1].copy(), np.empty(len(penalties))
+        if not self._context:
+            return Cuts(places)
+        context = min(self._context, len(sums))
+        limits = context, min(self.window, context - 1), self.shortest
+        low = 0
+        while low < len(places):  # A block at a time, however far apart the cuts are.
+            high = int(np.searchsorted(places[low:], places[low] + self.block)) + low
+            first = max(0, edges[low + 1] - context)
+            rows = sums.read(first, edges[high] + context, self.cost.needed)
+            bonus = self._penalty * hints(first, first + len(rows))
+            found = place_cuts(self.cost.model, rows, bonus, edges[low : high + 2] - first, *limits)
+            places[low:high], gains[low:high] = found[0] + first, found[1]
+            low = high
+        earned = gains > penalties
+        return Cuts(places[earned], (gains - penalties)[earned])
 
 
 def low_passed(curve: np.ndarray, half_width: int) -> np.ndarray:

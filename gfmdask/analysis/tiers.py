@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from gfmdask.analysis.changes import change_curve, find_changes
@@ -20,6 +19,9 @@ from gfmdask.settings.model import TIERS
 from gfmdask.settings.section import Section
 from gfmdask.settings.speech import SpeechSettings
 from gfmdask.settings.tiers import ChangeSettings, PhoneSettings, TierSettings
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _ROW, _ROW_BY_FEATURE = ("segment",), ("segment", "feature")
 SEGMENT_VARIABLES = (
@@ -81,7 +83,9 @@ def feature_count(tier: str, settings: Section) -> int:
     return _TIERS[tier].feature_count(settings)
 
 
-def segment(samples: ArrayLike, rate: float, *, tier: str = "phones", **options: Any) -> xr.Dataset:
+def segment(
+    samples: ArrayLike, rate: float, *, tier: str = "phones", **options: Any
+) -> "xr.Dataset":
     """The segments of mono `samples` in one tier, exactly as a run finds them.
 
     `options` are the settings of that tier's section. Over `segment`, the result has `start` and
@@ -100,7 +104,7 @@ def segment(samples: ArrayLike, rate: float, *, tier: str = "phones", **options:
     return labelled_segments(list(find_segments(features, tier, settings)))
 
 
-def labelled_segments(batches: list[dict[str, np.ndarray]]) -> xr.Dataset:
+def labelled_segments(batches: list[dict[str, np.ndarray]]) -> "xr.Dataset":
     rows = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     return labelled((each for each in _COLUMNS if each.name in rows), rows, {})
 

@@ -1,6 +1,7 @@
 """Tracks: stored features as the rows that a tier cuts, with the time of each."""
 
 import functools
+import math
 
 import numpy as np
 
@@ -19,11 +20,15 @@ BAND_BLOCK, BAND_MARGIN = 12_000, 2400  # In rows.
 EDGE_ROWS = 2  # Their windows reach past the recording's end, which looks like a click.
 
 DEPTH = 0.01  # A band counts as at most 40 dB under its frame's level, so empty ones stay still.
-TINY = bands.SILENCE**0.5
 MEL_BLOCK = 12_000  # In frames.
 LEAD = 0.3  # Seconds by which a boundary in a long pause precedes the next sound.
-PAUSE_SECONDS = (0.15, 0.6)  # Over these lengths, a pause's hint rises from nothing to
-PAUSE_HINT = 0.25  # this share of the penalty.
+PAUSE_SECONDS = (0.25, 0.8)  # Over these lengths, a pause's hint rises from nothing to
+PAUSE_HINT = 0.2  # this share of the penalty.
+
+
+def _rows_within(features: Features, stored: int, period: float) -> int:
+    """The rows whose centre is before the recording's end."""
+    return min(stored, max(1, math.ceil(round(features.duration / period, 3))))
 
 
 class BandTrack:
@@ -35,7 +40,7 @@ class BandTrack:
 
     def __init__(self, features: Features) -> None:
         self._bands = features.arrays["bands"]
-        rows = min(len(self._bands) * bands.SUBFRAMES, int(features.duration / self.period) + 1)
+        rows = _rows_within(features, len(self._bands) * bands.SUBFRAMES, self.period)
         self.rows = Blocks.even(functools.partial(_contrast, self._bands, rows), rows, BAND_BLOCK)
 
     def seconds(self, steps: np.ndarray, pool: int) -> np.ndarray:
@@ -49,10 +54,15 @@ class BandTrack:
 def _contrast(stored: np.ndarray, rows: int, start: int, stop: int) -> np.ndarray:
     first = max(0, start - BAND_MARGIN)
     frames = stored[first // bands.SUBFRAMES : (stop + BAND_MARGIN) // bands.SUBFRAMES]
-    values = np.require(frames, np.float32, ["C", "W"]).reshape(-1, bands.BANDS)
+    values = np.array(frames, np.float32, order="C").reshape(-1, bands.BANDS)
+    if not first and rows > 2 * EDGE_ROWS:
+        values[:EDGE_ROWS] = values[EDGE_ROWS]
+    if stop + BAND_MARGIN >= rows > 2 * EDGE_ROWS:
+        last = rows - first - EDGE_ROWS
+        values[last:] = values[last - 1]
     floor = FLOOR * peak_power(values, PEAK_ROWS, DECAY, bands.SILENCE)
-    whole = np.arange(start, stop).clip(min(EDGE_ROWS, rows - 1), max(rows - 1 - EDGE_ROWS, 0))
-    return contrast(values[whole - first], floor[whole - first], FLATTENING)
+    within = slice(start - first, stop - first)
+    return contrast(values[within], floor[within], FLATTENING)
 
 
 class CepstrumTrack:
@@ -63,7 +73,7 @@ class CepstrumTrack:
 
     def __init__(self, features: Features) -> None:
         mel, level = (features.arrays[name] for name in self.names)
-        count = min(len(level), int(features.duration / PERIOD) + 1)
+        count = _rows_within(features, len(level), PERIOD)
         heard = bands.bands_under(0.95 * features.bandwidth, bands.MELS)
         self.evidence = (heard / bands.MELS) ** 0.5  # Voices differ less in a narrow band.
 
@@ -76,7 +86,7 @@ class CepstrumTrack:
         def cepstra(number: int) -> np.ndarray:
             span = slice(number * MEL_BLOCK, (number + 1) * MEL_BLOCK)
             kept = self._frames.block(number) - span.start
-            shape = (mel[span][kept, :heard] + TINY) / (level[span][kept, None] + TINY)
+            shape = mel[span][kept, :heard]
             return np.log(shape * shape + np.float32(DEPTH**2)) @ _cosines(heard)
 
         self._frames = Blocks.counted(frames, -(-count // MEL_BLOCK))

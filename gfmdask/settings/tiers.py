@@ -1,10 +1,12 @@
 """Settings of the segmenter, and the tiers that are settings of it."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from gfmdask.settings.section import Section
+
+MOST_STEPS = 1000  # In a tier's window, on which its memory depends.
 
 # Each is declared once, so that a tier need only give its own default.
 Sensitivity = Annotated[
@@ -22,7 +24,7 @@ SearchName = Annotated[
     Field(description="Keep the best subset of candidates, or those with ΔBIC > 0 in one sweep."),
 ]
 Window = Annotated[
-    float, Field(gt=0, le=1e5, description="The length of each of the GLRT's two windows.")
+    float, Field(gt=0, le=1e4, description="The length of each of the GLRT's two windows.")
 ]
 Smoothing = Annotated[
     float, Field(ge=0, le=1, description="The half-width of the curve's low-pass, in windows.")
@@ -35,7 +37,7 @@ Context = Annotated[
     float,
     Field(
         ge=0,
-        le=100,
+        le=20,
         description="The windows on each side in which a boundary is placed and must earn its "
         "penalty again; 0 leaves it as the search found it.",
     ),
@@ -84,6 +86,12 @@ class TierSettings(SegmenterSettings):
     count: Count
     step: Step
 
+    @model_validator(mode="after")
+    def _window_fits(self) -> Self:
+        if self.window > MOST_STEPS * self.step:
+            raise ValueError(f"window must be at most {MOST_STEPS:,} steps of {self.step:g} s")
+        return self
+
 
 class PhoneSettings(TierSettings):
     features: FeatureName = "bands"
@@ -108,5 +116,5 @@ class ChangeSettings(TierSettings):
     prominence: Prominence = 0
     context: Context = 6
     shortest: Shortest = 1
-    penalty: Penalty = 1.4
+    penalty: Penalty = 1.42
     spread: Spread = 0.45

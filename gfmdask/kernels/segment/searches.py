@@ -20,7 +20,7 @@ NEVER = 1 << 62
 @kernel()
 def bic_penalty(count: float, parameters: float) -> float:
     """½ k log n for a feature with k parameters, raised where n is hardly more than k."""
-    return 0.5 * parameters * np.log(max(count, 2.0)) * count / max(count - parameters - 1, 1e-3)
+    return 0.5 * parameters * np.log(max(count, 2.0)) * count / max(count - parameters - 1, 1.0)
 
 
 @kernel()
