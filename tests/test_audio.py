@@ -9,6 +9,7 @@ import fsspec
 import numpy as np
 import pytest
 import soundfile
+import xxhash
 from fsspec.implementations.memory import MemoryFileSystem
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,8 +132,9 @@ def test_a_wrong_length_in_the_header(place, form, marker, length):
     content = bytearray(written(sweep(), form))
     offset = content.index(marker) + (8 if form == "AU" else 4)
     struct.pack_into("<I" if form == "WAV" else ">I", content, offset, length)
-    samples, found = read(place(content))
+    samples, found = read(entry := place(content))
     assert np.array_equal(samples, sweep())
+    assert found.digest == digest(entry) == xxhash.xxh3_128_hexdigest(content)
     assert ("goes on" in found.message) == (length in (100, 32_000)) == bool(found.message)
 
 
@@ -176,6 +178,13 @@ def test_files_from_a_pipe(place, form, codec, rate):
     _, found = read(place(content, f"take.{form.replace('adts', 'aac')}"))
     assert 4 <= found.samples / found.rate < 4.15
     assert found.message == ""
+
+
+@pytest.mark.parametrize(("form", "codec"), [("webm", "libopus"), ("mp3", "libmp3lame")])
+def test_a_cut_lossy_file_says_so(form, codec):
+    content = encoded(sweep(4, 48_000), form, codec, 48_000)
+    assert read(entry_of(content, f"take.{form}"))[1].message == ""
+    assert "cut short" in read(entry_of(content[: len(content) // 2], f"take.{form}"))[1].message
 
 
 def test_variable_rate_mp3_whole_cut_and_damaged():
@@ -225,6 +234,7 @@ def test_joined_files_are_read_to_the_end_or_say_why_not(form, subtype, second_r
         (b"\n<!DOCTYPE html><html>404</html>", "web page"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (b"just some words\n" * 50, "not audio|no audio"),
+        (encoded(sweep(), "mp4", "aac")[:5000], "cut short"),
         (written(np.zeros(0)), "no samples"),
         (written(sweep())[:30], "damaged"),
         (written(np.r_[sweep(), np.nan], subtype="FLOAT"), "not finite: nan at 2.000 s"),

@@ -30,8 +30,8 @@ class AudioFile:
         self.head = self.at(0, 4096)
 
     def at(self, offset: int, count: int) -> bytes:
-        """Up to `count` bytes, for callers in Python."""
-        self.seek(min(offset, self.size))
+        """Up to `count` bytes, whatever the origin, for callers in Python."""
+        self.seek(offset - self.origin)
         data = self.read(count)
         self.check()
         return data

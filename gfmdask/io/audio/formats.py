@@ -9,7 +9,7 @@ import soundfile
 from gfmdask.errors import AudioError
 from gfmdask.io.audio import headers
 from gfmdask.io.audio.decoder import Decoder
-from gfmdask.io.audio.files import AudioFile, open_file
+from gfmdask.io.audio.files import AudioFile
 from gfmdask.io.audio.sndfile import SndfileDecoder
 
 # libsndfile stops at the length in the header, which MP3 and FLAC files often get wrong.
@@ -30,21 +30,20 @@ _REFUSAL = re.compile(b"|".join(_REFUSED))
 
 
 @contextmanager
-def open_decoder(path: str) -> Iterator[Decoder]:
+def open_decoder(file: AudioFile) -> Iterator[Decoder]:
     """Within this block, whatever a decoder raises becomes an AudioError."""
-    with open_file(path) as file:
-        try:
-            with closing(_decoder(file)) as decoder:
-                yield decoder
-        except Exception as error:
-            file.check()
-            from_ffmpeg = type(error).__module__.startswith("av.")  # Some are OSErrors too.
-            if isinstance(error, AudioError | OSError | MemoryError) and not from_ffmpeg:
-                raise
-            reason = getattr(error, "strerror", None) or getattr(error, "error_string", error)
-            raise AudioError(
-                f"the file is damaged, or not audio of a known kind: {reason}"
-            ) from None
+    try:
+        with closing(_decoder(file)) as decoder:
+            yield decoder
+    except Exception as error:
+        file.check()
+        from_ffmpeg = type(error).__module__.startswith("av.")  # Some are OSErrors too.
+        if isinstance(error, AudioError | OSError | MemoryError) and not from_ffmpeg:
+            raise
+        reason = getattr(error, "strerror", None) or getattr(error, "error_string", error)
+        if file.head[4:8] == b"ftyp" and b"moov" not in file.head:
+            reason = "an MP4 file that is cut short has lost the index at its end"
+        raise AudioError(f"the file is damaged, or not audio of a known kind: {reason}") from None
 
 
 def _decoder(file: AudioFile) -> Decoder:

@@ -8,13 +8,14 @@ import xxhash
 
 from gfmdask.analysis.framing import LARGEST_SAMPLE
 from gfmdask.errors import AudioError
-from gfmdask.io.audio.files import open_file
+from gfmdask.io.audio.files import AudioFile
 from gfmdask.io.audio.mixing import Balance, mix
-from gfmdask.io.audio.recording import Recording, check_channel, open_recording
+from gfmdask.io.audio.recording import Recording, check_channel, open_files, open_recording
 from gfmdask.io.corpus.entry import Entry
 from gfmdask.settings.audio import AudioSettings
 
 MOST_HOURS = 100
+_HASHED_AT_ONCE = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,8 @@ def survey(entry: Entry, settings: AudioSettings) -> Survey:
         if samples is None:
             weights, balance = _mixing(channels, settings)
             samples = _scan(recording, weights, balance)
-    _check_length(samples, recording.rate)
+        _check_length(samples, recording.rate)
+        hashed = _hash(entry, recording.files)
     notes = recording.notes
     if samples == 0:
         raise AudioError("the file has a header but no samples")
@@ -47,7 +49,7 @@ def survey(entry: Entry, settings: AudioSettings) -> Survey:
         weights = balance.weights()
     if inverted := [str(number) for number, weight in enumerate(weights, 1) if weight < 0]:
         notes.append(f"the channels cancel: mixed with channel {', '.join(inverted)} inverted")
-    return Survey(recording.rate, channels, samples, weights, digest(entry), "; ".join(notes))
+    return Survey(recording.rate, channels, samples, weights, hashed, "; ".join(notes))
 
 
 def decode(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
@@ -91,15 +93,8 @@ def excerpt(
 
 def digest(entry: Entry) -> str:
     """A hash of the bytes of the entry's files, and of the channels that it takes from them."""
-    if entry.problem:
-        raise AudioError(entry.problem)
-    hashed = xxhash.xxh3_128()
-    for source in entry.sources:
-        with open_file(source.path) as file:
-            for offset in range(0, file.size, 1 << 20):
-                hashed.update(file.at(offset, min(1 << 20, file.size - offset)))
-        hashed.update(bytes(source.channels or ()))
-    return hashed.hexdigest()
+    with open_files(entry) as files:
+        return _hash(entry, files)
 
 
 def split_channels(entry: Entry) -> list[Entry]:
@@ -118,6 +113,15 @@ def split_channels(entry: Entry) -> list[Entry]:
         )
         for number, source in enumerate(channels, 1)
     ]
+
+
+def _hash(entry: Entry, files: list[AudioFile]) -> str:
+    hashed = xxhash.xxh3_128()
+    for source, file in zip(entry.sources, files, strict=True):
+        for offset in range(0, file.size, _HASHED_AT_ONCE):
+            hashed.update(file.at(offset, min(_HASHED_AT_ONCE, file.size - offset)))
+        hashed.update(bytes(source.channels or ()))
+    return hashed.hexdigest()
 
 
 def _mixing(channels: int, settings: AudioSettings) -> tuple[tuple[float, ...], Balance | None]:

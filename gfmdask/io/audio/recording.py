@@ -9,13 +9,17 @@ import numpy as np
 from gfmdask.analysis.framing import HIGHEST_RATE, LOWEST_RATE
 from gfmdask.errors import AudioError
 from gfmdask.io.audio.decoder import Decoder, Glimpse
+from gfmdask.io.audio.files import AudioFile, open_file
 from gfmdask.io.audio.formats import open_decoder
 from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.settings.audio import MOST_CHANNELS
 
 
 class Recording:
-    def __init__(self, sources: Sequence[Source], decoders: Sequence[Decoder]) -> None:
+    def __init__(
+        self, sources: Sequence[Source], files: list[AudioFile], decoders: Sequence[Decoder]
+    ) -> None:
+        self.files = files
         self._parts = list(zip(sources, decoders, strict=True))
         self.rate = decoders[0].rate
         self.channels = [
@@ -80,9 +84,14 @@ def _chosen(source: Source, decoder: Decoder) -> Iterator[np.ndarray]:
 
 
 @contextmanager
-def open_recording(entry: Entry) -> Iterator[Recording]:
+def open_files(entry: Entry) -> Iterator[list[AudioFile]]:
     if entry.problem:
         raise AudioError(entry.problem)
     with ExitStack() as stack:
-        decoders = [stack.enter_context(open_decoder(source.path)) for source in entry.sources]
-        yield Recording(entry.sources, decoders)
+        yield [stack.enter_context(open_file(source.path)) for source in entry.sources]
+
+
+@contextmanager
+def open_recording(entry: Entry) -> Iterator[Recording]:
+    with open_files(entry) as files, ExitStack() as stack:
+        yield Recording(entry.sources, files, [stack.enter_context(open_decoder(f)) for f in files])
