@@ -21,7 +21,7 @@ _CREDENTIALS = re.compile(
     r"""
       (?<=://) [^/:@\s]* : (?!\d+(/|$)) [^@\s]* @     # user:password@, but not host:port/
     | (?<=://) (?<!abfs://) (?<!abfss://) (?<!az://) (?<!sftp://) (?<!ssh://) [^/:@\s]+ @
-    | [?&] [\w-]* (sig|token|key|secret|cred|pass|auth) [\w-]* = [^&\s]*
+    | [?&] [\w-]* (sig|signature|token|key|key_?id|secret|credentials?|password|auth) = [^&\s]*
     """,
     re.VERBOSE | re.IGNORECASE,
 )
