@@ -13,7 +13,7 @@ VOWEL, SYLLABLE, WORD, PHRASE, PASSAGE = 10, 25, 50, 150, 1500
 
 # A frame's weight is its voicing above the clear level, up to a limit.
 WEAK_VOICING, CLEAR_VOICING, MOST_WEIGHT = 1.5, 1.9, 2.0
-DOUBT = 3.0  # The weight, times movement, that is too little to judge by.
+DOUBT, CERTAINTY = 3.0, 15.0  # Sums of weight times movement: too little to judge by, and plenty.
 
 GLIDE, JUMP = 0.02, 0.2  # In 60 ms, a speaker's pitch changes by a share between these.
 STEADINESS_WEIGHT = 0.6
@@ -22,7 +22,8 @@ PHRASE_MOVEMENT, WORD_MOVEMENT = 0.2, 0.3  # Music has less, on average.
 VOICE_BANDS = (1, 6)  # About 150 Hz to 2 kHz.
 FAINT = 25.0  # This far under the loudest voice of a passage, a voice is in the background,
 AUDIBLE = 26.0  # unless it is this far above the noise.
-AT_FLOOR = 6.0  # The clearance that steady noise stays under.
+SPILL = 20.0
+AT_FLOOR = 5.0  # The clearance that steady noise stays under.
 
 
 def voiced_frames(
@@ -35,15 +36,18 @@ def voiced_frames(
     weight = np.clip(voicing - CLEAR_VOICING, 0, MOST_WEIGHT)
     movement = weight * _movement(frames["pitch"], frames["steadiness"])
     enough = DOUBT * min(1, len(weight) / SHORT_CLIP)  # A clip's noise floor holds its own word.
+    in_word = running_sum(movement - WORD_MOVEMENT * weight, WORD)
+    in_phrase = running_sum(movement - PHRASE_MOVEMENT * weight, PHRASE)
     sure = (weight > 0) & (running_sum(movement, SYLLABLE) > enough)
-    sure &= running_sum(movement - PHRASE_MOVEMENT * weight, PHRASE) > -DOUBT
+    sure &= (in_phrase > -DOUBT) | (in_word > CERTAINTY)
     foreground = _foreground(frames["coarse_bands"], sure, clearance)
     sure &= foreground
-    # Noise or music that stays above the floor seems a little voiced all the while.
-    raised = np.clip((underlay(clearance, SYLLABLE) - AT_FLOOR) / 10, 0, 1)
+    # Noise that has risen above the floor, and stays there, seems a little voiced all the while.
+    raised = np.clip((underlay(clearance, SYLLABLE) - AT_FLOOR) / 6, 0, 1.5)
     weak = foreground & (voicing > WEAK_VOICING + raised) & near(sure, PHRASE)
-    held = running_sum(movement - WORD_MOVEMENT * weight, WORD) < -DOUBT
-    return sure | weak & (~held | near(sure, SYLLABLE))
+    weak &= (in_word > -DOUBT) | near(sure, SYLLABLE)
+    # The long window of the voicing spills over a vowel's ends.
+    return (sure | weak) & (clearance > running_max(clearance, 3) - SPILL)
 
 
 def _movement(pitch: np.ndarray, steadiness: np.ndarray) -> np.ndarray:

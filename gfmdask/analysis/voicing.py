@@ -99,6 +99,7 @@ def _noise(power: np.ndarray, short: bool) -> np.ndarray:
 
 def _best_comb(power: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The score of the best pitch over three steps, and that pitch."""
+    noise += DEPTH**2 * row_means(power, 0, BINS)[:, None]  # Digital silence is no floor.
     noise_share = np.divide(noise, power + noise, out=noise)
     # A burst of noise ripples more than the background does, and so fits some comb better.
     ripple = 1.5 - running_mean(row_means(noise_share, FIRST_BIN, 96), 1)

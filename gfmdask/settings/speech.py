@@ -4,7 +4,6 @@ from pydantic import Field
 
 from gfmdask.settings.section import Section
 
-
 LONGEST_PAUSE_SETTING = 10
 
 

@@ -4,21 +4,22 @@ import numpy as np
 
 from gfmdask.kernels.jit import kernel
 
-DEPTH = 8
+TILE, DEPTH = 24, 8  # So many rows of each factor stay in the nearest cache together.
 
 
 @kernel(vector=True)
 def product(rows: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     """`rows @ matrix`, for rows whose length is a multiple of 8."""
     out = np.zeros((len(rows), matrix.shape[1]), np.float32)
-    for i in range(len(rows)):
+    for tile in range(0, len(rows), TILE):
         for k in range(0, len(matrix), DEPTH):
-            a0, a1, a2, a3 = rows[i, k], rows[i, k + 1], rows[i, k + 2], rows[i, k + 3]
-            a4, a5, a6, a7 = rows[i, k + 4], rows[i, k + 5], rows[i, k + 6], rows[i, k + 7]
-            b, target = matrix[k : k + DEPTH], out[i]
-            for j in range(len(target)):
-                low = a0 * b[0, j] + a1 * b[1, j] + a2 * b[2, j] + a3 * b[3, j]
-                target[j] += low + a4 * b[4, j] + a5 * b[5, j] + a6 * b[6, j] + a7 * b[7, j]
+            b = matrix[k : k + DEPTH]
+            for i in range(tile, min(tile + TILE, len(rows))):
+                a0, a1, a2, a3 = rows[i, k], rows[i, k + 1], rows[i, k + 2], rows[i, k + 3]
+                a4, a5, a6, a7 = rows[i, k + 4], rows[i, k + 5], rows[i, k + 6], rows[i, k + 7]
+                for j in range(out.shape[1]):
+                    low = a0 * b[0, j] + a1 * b[1, j] + a2 * b[2, j] + a3 * b[3, j]
+                    out[i, j] += low + a4 * b[4, j] + a5 * b[5, j] + a6 * b[6, j] + a7 * b[7, j]
     return out
 
 

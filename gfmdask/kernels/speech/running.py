@@ -8,7 +8,6 @@ import numpy as np
 
 from gfmdask.kernels.jit import kernel
 
-
 SUM, MAX, MIN = range(3)
 
 
