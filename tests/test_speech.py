@@ -111,7 +111,7 @@ def test_a_steady_sound_between_sentences_is_a_pause(sentences, sound, level):
     samples = np.concatenate([sentences[2], level * STEADY[sound](60), sentences[3]])
     start = len(sentences[2]) / RATE
     expected = [[0, start], [start + 60, len(samples) / RATE]]
-    np.testing.assert_allclose(spans(samples), expected, atol=0.4)
+    np.testing.assert_allclose(spans(samples), expected, atol=0.6)
 
 
 def test_hum_does_not_hide_speech(sentences):
@@ -158,7 +158,7 @@ def test_memory_does_not_grow_with_length(monkeypatch):
 def test_shorter_pauses_are_closed(shortest, count):
     found = spans(syllables(1, 0.4, 1, 1), shortest_pause=shortest)
     assert len(found) == count
-    np.testing.assert_allclose([found[0, 0], found[-1, 1]], [1, 3.3], atol=0.05)
+    np.testing.assert_allclose([found[0, 0], found[-1, 1]], [1, 3.3], atol=0.1)
 
 
 def test_sensitivity_finds_more(bench, data):

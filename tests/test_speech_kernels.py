@@ -51,10 +51,11 @@ def test_row_kernels_agree_with_numpy():
     slopes = a[:, 5:] - a[:, 3:-2]
     slopes /= np.linalg.norm(slopes, axis=1, keepdims=True)
     expected = np.pad((slopes[4:] * slopes[:-4]).sum(axis=1), 2)
-    np.testing.assert_allclose(rows.ripple_correlations(a, 3, 2), expected, atol=1e-3)
+    np.testing.assert_allclose(rows.ripple_correlations(a, 3, 24, 2), expected, atol=1e-3)
 
 
-def test_a_parabola_s_peak_is_exact():
-    parabolas = -np.square(np.arange(8) - np.array([[2.3], [-1]])).astype(np.float32)
-    _, places = rows.refined_peaks(parabolas, parabolas.argmax(axis=1))
-    np.testing.assert_allclose(places, [2.3, 0], atol=1e-5)
+def test_the_peak_of_three_parabolas_is_at_their_mean():
+    parabolas = 50 - np.square(np.arange(8) - np.array([[2.3], [4.1], [-5]])).astype(np.float32)
+    heights, places = rows.summed_peaks(parabolas)
+    np.testing.assert_allclose(places, [3.2, 0, 0], atol=1e-4)
+    np.testing.assert_allclose(heights[1], parabolas.sum(axis=0).max())

@@ -67,7 +67,7 @@ def _clearance(power: np.ndarray, smooth: np.ndarray) -> np.ndarray:
 
 def _rise(power: np.ndarray, smooth: np.ndarray) -> np.ndarray:
     """Magnitudes over what outlasts a syllable, so that a swell of noise is no surprise."""
-    floor = RANGE * running_max(row_means(power, 0, COARSE_BANDS), 5 * SECOND)[:, None]
+    floor = RANGE * running_max(row_means(power, 0, COARSE_BANDS), SECOND)[:, None]
     return np.sqrt((power + floor) / (underlay(smooth, SYLLABLE) + floor))
 
 

@@ -9,8 +9,14 @@ from gfmdask.analysis.framing import Excerpt
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.spectra import power_spectra
 from gfmdask.kernels.speech.decimate import FACTOR, decimate
-from gfmdask.kernels.speech.rows import product, refined_peaks, ripple_correlations, row_means
-from gfmdask.kernels.speech.running import running_mean, running_min, running_sum
+from gfmdask.kernels.speech.rows import (
+    noise_shares,
+    product,
+    ripple_correlations,
+    row_means,
+    summed_peaks,
+)
+from gfmdask.kernels.speech.running import running_mean, running_min
 
 COARSE_BANDS = 12
 _FRAME = ("frame",)
@@ -64,9 +70,12 @@ def measure_voicing(excerpt: Excerpt) -> dict[str, np.ndarray]:
     """The `VOICING_VARIABLES` of an excerpt's frames."""
     before = min(CONTEXT, excerpt.first // STEP)
     power = _low_power(excerpt, before)
-    noise = _noise(power, short=not before and excerpt.frames < SHORT_CLIP)
-    voicing, pitch = _best_comb(power, noise)
-    steadiness = ripple_correlations(np.log(power, out=power), FIRST_BIN, STEADY_STEPS)
+    least = DEPTH * row_means(power, 0, BINS) + bands.SILENCE
+    power += least[:, None]
+    noise = _noise(power[:, :BINS], short=not before and excerpt.frames < SHORT_CLIP)
+    # After digital silence there is no noise to divide by.
+    voicing, pitch = _best_comb(noise_shares(power, noise, CELL, DEPTH * least))
+    steadiness = ripple_correlations(np.log(power, out=power), FIRST_BIN, BINS, STEADY_STEPS)
     measured = {"voicing": voicing, "pitch": pitch, "steadiness": steadiness}
     own = slice(before * STRIDE, before * STRIDE + excerpt.frames)
     coarse = bands.mel_power(excerpt, 1, window=256, bands=COARSE_BANDS)
@@ -82,29 +91,25 @@ def _low_power(excerpt: Excerpt, before: int) -> np.ndarray:
     at_hand = (len(excerpt.samples) - excerpt.first) // STEP + 1
     steps = before + min(max(at_hand, wanted), wanted + CONTEXT)
     first = (excerpt.first - before * STEP) // FACTOR
-    power = power_spectra(decimate(excerpt.samples), first, STEP // FACTOR, steps, WINDOW, SIZE)
-    return power[:, :BINS] + (DEPTH * row_means(power, 0, BINS) + bands.SILENCE)[:, None]
+    return power_spectra(decimate(excerpt.samples), first, STEP // FACTOR, steps, WINDOW, SIZE)
 
 
 def _noise(power: np.ndarray, short: bool) -> np.ndarray:
-    """For each step and bin, the least power nearby. Hum and held notes are part of it."""
+    """For each cell and bin, the least power nearby. Hum and held notes are part of it."""
     cells = max(1, len(power) // CELL)
     means = power[: cells * CELL].reshape(cells, -1, BINS).mean(axis=1)
     means[1:] = (means[1:] + means[:-1]) / 2
     noise = MINIMUM_BIAS * running_min(means, NOISE_CELLS)
     if short:  # Its peaks may be the vowel's own.
-        noise = np.minimum(noise, np.exp(product(np.log(noise), _blur(125))))
-    return noise.take(np.arange(len(power)) // CELL, axis=0, mode="clip")
+        return np.minimum(noise, np.exp(product(np.log(noise), _blur(125))))
+    return noise
 
 
-def _best_comb(power: np.ndarray, noise: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _best_comb(noise_share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The score of the best pitch over three steps, and that pitch."""
-    noise += DEPTH**2 * row_means(power, 0, BINS)[:, None]  # Digital silence is no floor.
-    noise_share = np.divide(noise, power + noise, out=noise)
     # A burst of noise ripples more than the background does, and so fits some comb better.
     ripple = 1.5 - running_mean(row_means(noise_share, FIRST_BIN, 96), 1)
-    scores = running_sum(product(np.log(noise_share, out=noise_share), _combs()), 1)
-    score, place = refined_peaks(scores, scores.argmax(axis=1))
+    score, place = summed_peaks(product(np.log(noise_share, out=noise_share), _combs()))
     return score / ripple, np.interp(place, np.arange(len(PITCHES)), PITCHES)
 
 

@@ -1,4 +1,4 @@
-"""Products and peaks of float32 rows. Unlike in BLAS, a row's result depends on no other row."""
+"""Arithmetic on float32 rows. Unlike in BLAS, a row's result depends on no other row."""
 
 import numpy as np
 
@@ -36,11 +36,11 @@ def row_means(rows: np.ndarray, start: int, stop: int) -> np.ndarray:
 
 
 @kernel(vector=True)
-def ripple_correlations(rows: np.ndarray, start: int, reach: int) -> np.ndarray:
-    """How alike the rows `reach` before and after each are, in their slopes from `start` on."""
+def ripple_correlations(rows: np.ndarray, start: int, stop: int, reach: int) -> np.ndarray:
+    """How alike the rows `reach` before and after each are, in their slopes over some columns."""
     out = np.zeros(len(rows), np.float32)
     for i in range(reach, len(rows) - reach):
-        early, late = rows[i - reach, start:], rows[i + reach, start:]
+        early, late = rows[i - reach, start:stop], rows[i + reach, start:stop]
         both, first, second = np.float32(0), np.float32(1e-3), np.float32(1e-3)
         for k in range(len(early) - 2):
             a, b = early[k + 2] - early[k], late[k + 2] - late[k]
@@ -50,12 +50,32 @@ def ripple_correlations(rows: np.ndarray, start: int, reach: int) -> np.ndarray:
 
 
 @kernel()
-def refined_peaks(rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's value at its peak column, and that column refined by a parabola."""
+def summed_peaks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The top of each row's sum with its two neighbours, and its column, refined by a parabola."""
     heights, places = np.empty(len(rows), np.float32), np.empty(len(rows), np.float32)
-    for i, k in enumerate(columns):
-        heights[i], places[i] = rows[i, k], k
-        if 0 < k < rows.shape[1] - 1:
-            lower, higher = rows[i, k - 1], rows[i, k + 1]
-            places[i] += (higher - lower) / max(4 * rows[i, k] - 2 * (lower + higher), 1e-6)
+    total, nothing = np.empty(rows.shape[1], np.float32), np.zeros(rows.shape[1], np.float32)
+    bits = total.view(np.int32)  # They order as positive floats do, and their maximum vectorises.
+    for i in range(len(rows)):
+        early, late = rows[i - 1] if i else nothing, rows[i + 1] if i + 1 < len(rows) else nothing
+        for k in range(len(total)):
+            total[k] = early[k] + rows[i, k] + late[k]
+        top = 0
+        for k in range(len(total)):
+            top = max(top, np.int64(bits[k]) << 16 | k)
+        k = top & 0xFFFF
+        heights[i], places[i] = total[k], k
+        if 0 < k < len(total) - 1:
+            lower, higher = total[k - 1], total[k + 1]
+            places[i] += (higher - lower) / max(4 * total[k] - 2 * (lower + higher), 1e-6)
     return heights, places
+
+
+@kernel(vector=True)
+def noise_shares(power: np.ndarray, noise: np.ndarray, cell: int, least: np.ndarray) -> np.ndarray:
+    """noise / (power + noise), where `cell` rows share a row of noise, and each adds its `least`."""
+    out = np.empty((len(power), noise.shape[1]), np.float32)
+    for i in range(len(power)):
+        shared, added = noise[min(i // cell, len(noise) - 1)], least[i]
+        for k in range(len(shared)):
+            out[i, k] = (shared[k] + added) / (power[i, k] + shared[k] + added)
+    return out
