@@ -14,6 +14,10 @@ LOWEST_RATE, HIGHEST_RATE = 100, 1_000_000
 LARGEST_SAMPLE = 1e12  # Above this, power would overflow float32.
 FEED_SECONDS = 60
 
+# glibc gives freed memory back to the system, and faults it in again for the next excerpt, until
+# it has seen a large block freed. That would cost a third of the time.
+np.empty(1 << 24, np.uint8)
+
 
 @dataclass(frozen=True)
 class Grid:

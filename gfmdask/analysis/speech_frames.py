@@ -25,20 +25,20 @@ CONTEXT = 3200
 """How far all the windows together look to each side of a frame. A multiple of CELL."""
 
 SECOND, SMOOTHING = 100, 6
-RANGE = 1e-4  # Sound with less than this share of the power nearby is as good as silence.
+RANGE = 3e-5  # Sound with less than this share of the power nearby is as good as silence.
 
 CELL, NOISE_CELLS = 50, 12  # A cell's noise model comes from so many cells on each side.
 PAUSE = 55  # This far from any voice, a frame is taken for noise.
 FLOOR_WEIGHT = 0.05  # So are frames at the floor, which count where there is no such pause.
 LEAST_SPREAD = 0.15
 
-REACH = 40  # No speech is further than this from a voiced frame.
-VOICE_EVIDENCE, MOST_EVIDENCE = 2.0, 3.0
+REACH = 50  # No speech is further than this from a voiced frame.
+VOICE_EVIDENCE, MOST_EVIDENCE = 3.0, 3.0
 FRAME_PRICE, BOUNDARY_PRICE, UNVOICED_PRICE = 0.7, 3.0, 12.0
 
 # Where speech clears the noise by less than this, the noise hides a share of it. Then quiet frames
 # say less, and each span is lengthened by up to so many frames before and after.
-CLEAN = 30.0
+CLEAN = 25.0
 MOST_DISCOUNT, MOST_PADDING = 0.7, (-3, 15)
 
 

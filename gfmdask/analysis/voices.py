@@ -12,7 +12,7 @@ from gfmdask.kernels.speech.running import near, running_max, running_mean, runn
 VOWEL, SYLLABLE, WORD, PHRASE, PASSAGE = 10, 25, 50, 150, 1500
 
 # A frame's weight is its voicing above the clear level, up to a limit.
-WEAK_VOICING, CLEAR_VOICING, MOST_WEIGHT = 1.5, 1.9, 2.0
+WEAK_VOICING, CLEAR_VOICING, MOST_WEIGHT = 1.3, 1.9, 2.0
 DOUBT, CERTAINTY = 3.0, 15.0  # Sums of weight times movement: too little to judge by, and plenty.
 
 GLIDE, JUMP = 0.02, 0.2  # In 60 ms, a speaker's pitch changes by a share between these.
