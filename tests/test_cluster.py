@@ -43,10 +43,17 @@ def worker(address, **options):
 
 
 @pytest.fixture(scope="module")
-def scheduler():
+def without_gfmdask(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lacking")
+    (folder / "gfmdask.py").write_text("raise ModuleNotFoundError('gfmdask')")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def scheduler(without_gfmdask):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with dask("scheduler", "--port", str(port)):
+    with dask("scheduler", "--port", str(port), first_on_path=without_gfmdask):
         yield f"tcp://127.0.0.1:{port}"
 
 
@@ -69,13 +76,13 @@ def test_workers_join_and_leave_a_separate_scheduler(scheduler, corpus, store, t
     assert differences(tmp_path / "store", store) == []
 
 
-def test_unfit_workers_are_all_reported_before_any_work(scheduler, corpus, tmp_path):
-    (tmp_path / "lacking").mkdir()
-    (tmp_path / "lacking/gfmdask.py").write_text("raise ModuleNotFoundError('gfmdask')")
+def test_unfit_workers_are_all_reported_before_any_work(
+    scheduler, without_gfmdask, corpus, tmp_path
+):
     older = shutil.copytree(PACKAGE, tmp_path / "older/gfmdask") / "__init__.py"
     older.write_text(older.read_text().replace(gfmdask.__version__, "0.0.1"))
     with (
-        worker(scheduler, first_on_path=tmp_path / "lacking"),
+        worker(scheduler, first_on_path=without_gfmdask),
         worker(scheduler, first_on_path=tmp_path / "older"),
         Client(scheduler, set_as_default=False) as client,
     ):

@@ -68,10 +68,6 @@ def check_cluster(client: Client, site: Site) -> None:
     """Report every unfit worker at once, before any work starts."""
     # A function of the standard library, since a process that lacks gfmdask can run no other.
     name = "gfmdask:__version__"
-    try:
-        client.run_on_scheduler(pkgutil.resolve_name, name)
-    except (ImportError, AttributeError):
-        raise ClusterError("gfmdask is not installed where the scheduler runs") from None
     faults = {}
     for worker, version in client.run(pkgutil.resolve_name, name, on_error="return").items():
         if isinstance(version, ImportError | AttributeError):

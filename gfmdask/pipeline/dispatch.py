@@ -1,5 +1,6 @@
 """Run jobs on a cluster, a bounded number at a time."""
 
+import functools
 import itertools
 import pickle
 import queue
@@ -70,7 +71,10 @@ class Dispatcher:
 
     def submit(self, name: str, work: Callable[[], Any]) -> Future:
         key = f"{name}-{self._token}{next(self._numbers):016x}"
-        return self.client.submit(perform, self._site, pickle.dumps(work), key=key, retries=1)
+        call = pickle.dumps(functools.partial(perform, self._site, pickle.dumps(work)))
+        # Bytes and a lambda load anywhere: the scheduler needs no gfmdask, and a worker that
+        # lacks it reports an ImportError, where it would otherwise drop its connection.
+        return self.client.submit(lambda call: pickle.loads(call)(), call, key=key, retries=1)
 
 
 def outcome(future: Future) -> Any:

@@ -1,4 +1,4 @@
-"""What a worker is asked to call. The scheduler imports this module too, so it stays light."""
+"""What a worker is asked to call."""
 
 import functools
 import hashlib
@@ -56,7 +56,7 @@ def is_visible(url: str) -> bool:
 
 
 def perform(site: Site, pickled_work: bytes) -> Any:
-    """Work travels as bytes, which Dask neither searches for futures nor unpacks on the way."""
+    """The work is unpacked only once the worker is known to have the same code."""
     try:
         check_site(site)
     except ClusterError as error:
