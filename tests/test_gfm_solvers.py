@@ -45,6 +45,15 @@ def test_gaussians_on_a_floor_come_back_with_their_own_number(kind):
     assert exact >= 90
 
 
+def test_peaks_at_the_dense_end_of_a_logarithmic_grid():
+    x = np.logspace(0, 4, 400)
+    centers = x[[40, 120, 200, 280, 360]]
+    truth = mixture([1, 0.01, 0.1, 1, 0.003, 1e-4], [*centers, 0], [*100 / centers**2, 0])
+    fit = fit_gfm(curves(np.exp(log_components(truth, x)).sum(0), x), penalty=0)
+    assert fit.n_components == 6
+    assert fit.error_db < 0.05
+
+
 def test_they_come_back_with_their_own_parameters():
     curve, truth = gaussians_on_a_floor(1)
     fit = fit_gfm(curve).dropna("component")

@@ -14,6 +14,7 @@ from gfmdask.kernels.gfm.lanes import (
     lane_numbers,
     least,
     load,
+    maximum,
     minimum,
     spread,
     store,
@@ -28,7 +29,9 @@ greater c would only cost digits, so λ is scaled instead."""
 NO_OFFSET = -1e30
 TYPICAL_BEND = 0.65
 """The geometric mean of `bends`, unsigned, in white noise of variance 1."""
-MAX_PRECISION = 1e4
+MAX_PRECISION = 1e8
+RESOLUTION = 1e-4
+"""Gaps smaller than this share of x are too coarse in float32 to fit a sharp component by."""
 SHARPEST_DROP = 25.0
 """The most that a component's log may fall from its centre to the next point."""
 
@@ -89,7 +92,7 @@ def read_curve(
     for i in range(0, count, WIDTH):
         lowest = minimum(lowest, load(points.level, i))
         gap = load(points.x, i + 1) - load(points.x, i)
-        closest = minimum(closest, if_less(0, gap, gap, 1))
+        closest = minimum(closest, if_less(0, gap, maximum(gap, RESOLUTION * load(points.x, i)), 1))
         store(points.ones, i, 1)
     offset = math.log(c) - math.log(top + c) if c > 0 else NO_OFFSET
     contrast = top / max(top, c)

@@ -22,7 +22,7 @@ from gfmdask.kernels.gfm.lanes import (
     store,
 )
 from gfmdask.kernels.gfm.memory import Arena, floats
-from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture
+from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture, reach
 from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
 from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate
 from gfmdask.kernels.gfm.parabolas import complete, factorise, project
@@ -169,8 +169,7 @@ def _solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Point
     """Divide `vector` by the normal matrices of the moments in `blocks`."""
     row = mixture.stride
     for k in range(0, mixture.used[0], WIDTH):
-        m0, m1, m2, m3, m4 = five_rows(blocks, row, k)
-        factors = factorise(m0, m1, m2, m3, m4, spread(ridge))
+        factors = factorise(five_rows(blocks, row, k), spread(ridge), reach(mixture, k))
         r2 = 0.0 - load(vector, 2 * row + k)
         z0, z1, z2 = project(factors, load(vector, k), load(vector, row + k), r2)
         c = minimum(z2 * factors[2], MAX_WIDENING * load(mixture.precision, k))

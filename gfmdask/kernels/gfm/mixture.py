@@ -12,6 +12,7 @@ from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import copy, first_lanes, padded
 from gfmdask.kernels.gfm.lanes import (
     WIDTH,
+    Lanes,
     Pointer,
     advanced,
     load,
@@ -25,6 +26,8 @@ from gfmdask.kernels.jit import kernel
 
 HEADROOM = 10.0
 """How far a component's log weight may lie above the data. It keeps far centres in range."""
+CELLAR = 100.0
+"""How far its height may lie below all the data. It keeps weights from underflowing."""
 MIN_PRECISION = 1e-20
 
 
@@ -91,6 +94,12 @@ def summit(mixture: Mixture, k: int, span: float) -> float:
     return min(max(center(mixture, k), 0.0), span)
 
 
+@kernel(inline=True)
+def reach(mixture: Mixture, k: int) -> Lanes:
+    """For the components from k on, a d² within their width: 1, or less for a very sharp one."""
+    return 1.0 / maximum(0.1 * load(mixture.precision, k), 1)
+
+
 @kernel()
 def anchor_at_summits(mixture: Mixture, span: float) -> None:
     """The same components, each written about its summit."""
@@ -106,7 +115,7 @@ def constrain(mixture: Mixture, curve: Curve) -> None:
     """Make every component a Gaussian of bounded weight and width, and zero the unused slots."""
     for k in range(0, mixture.stride, WIDTH):
         used = mixture.used[0] - k
-        height = minimum(load(mixture.height, k), HEADROOM - 1)
+        height = minimum(maximum(load(mixture.height, k), curve.lowest - CELLAR), HEADROOM - 1)
         room = 4.0 * (HEADROOM - height)
         steepest = sqrt(room * curve.max_precision)
         slope = maximum(minimum(load(mixture.slope, k), steepest), 0.0 - steepest)

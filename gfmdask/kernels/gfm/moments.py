@@ -2,9 +2,10 @@
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import first_lanes
-from gfmdask.kernels.gfm.lanes import TILE, WIDTH, Lanes, Pointer, load, spread, store, totals
+from gfmdask.kernels.gfm.lanes import TILE, WIDTH, Pointer, load, spread, store, totals
 from gfmdask.kernels.gfm.mixture import Mixture
 from gfmdask.kernels.gfm.objective import Evaluation
+from gfmdask.kernels.gfm.parabolas import Moments
 from gfmdask.kernels.jit import kernel
 
 
@@ -31,7 +32,7 @@ def normal_moments(
 
 
 @kernel(inline=True)
-def five_rows(sums: Pointer, stride: int, k: int) -> tuple[Lanes, Lanes, Lanes, Lanes, Lanes]:
+def five_rows(sums: Pointer, stride: int, k: int) -> Moments:
     """The moments of the components from k on."""
     m0, m1, m2 = load(sums, k), load(sums, stride + k), load(sums, 2 * stride + k)
     return m0, m1, m2, load(sums, 3 * stride + k), load(sums, 4 * stride + k)

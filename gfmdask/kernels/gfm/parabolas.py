@@ -3,21 +3,24 @@
 from gfmdask.kernels.gfm.lanes import Lanes
 from gfmdask.kernels.jit import kernel
 
+Moments = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 Factors = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
 @kernel(inline=True)
-def factorise(m0: Lanes, m1: Lanes, m2: Lanes, m3: Lanes, m4: Lanes, ridge: Lanes) -> Factors:
+def factorise(moments: Moments, ridge: Lanes, reach: Lanes) -> Factors:
     """L D Lᵀ of the normal matrix of the moments Σ w dᵐ: D's inverse, then L's three entries.
 
-    The diagonal is raised a little, and by `ridge`, so that fewer than three points will do.
+    The diagonal is raised a little, so that fewer than three points will do: as if by a point of
+    weight `ridge` at d² = `reach`.
     """
+    m0, m1, m2, m3, m4 = moments
     inverse0 = 1.0 / (m0 + ridge)
     l10, l20 = m1 * inverse0, m2 * inverse0
-    inverse1 = 1.0 / (m2 * (1 + 2e-6) + ridge - l10 * m1)
+    inverse1 = 1.0 / (m2 * (1 + 2e-6) + ridge * reach - l10 * m1)
     cross = m3 - l20 * m1
     l21 = cross * inverse1
-    inverse2 = 1.0 / (m4 * (1 + 4e-6) + ridge - l20 * m2 - l21 * cross)
+    inverse2 = 1.0 / (m4 * (1 + 4e-6) + ridge * reach * reach - l20 * m2 - l21 * cross)
     return inverse0, inverse1, inverse2, l10, l20, l21
 
 

@@ -119,7 +119,8 @@ def _fit_pieces(
         _sum_piece(curve, first, last, lane, pieces)
     base, half, middle = load(out, 0), load(out, WIDTH), load(out, 3 * WIDTH)
     m0, m1, m2 = totals(sums, 0), totals(sums, TILE), totals(sums, 2 * TILE)
-    factors = factorise(m0, m1, m2, totals(sums, 3 * TILE), totals(sums, 4 * TILE), spread(1e-6))
+    moments = m0, m1, m2, totals(sums, 3 * TILE), totals(sums, 4 * TILE)
+    factors = factorise(moments, spread(1e-6), half * half)
     r0, r1, r2 = totals(sums, 5 * TILE), totals(sums, 6 * TILE), totals(sums, 7 * TILE)
     z0, z1, z2 = project(factors, r0, r1, r2)
     penalty = curve.penalty / curve.contrast**2
@@ -156,7 +157,7 @@ def _sum_piece(curve: Curve, first: int, last: int, lane: int, pieces: Pieces) -
     for m in range(9):
         store(pieces.scratch, m * TILE + lane * WIDTH, sums[m])
     pieces.parabolas[lane] = base
-    pieces.parabolas[WIDTH + lane] = max(x[last] - middle, np.float32(0.01))
+    pieces.parabolas[WIDTH + lane] = max(x[last] - middle, np.float32(1e-4))
     pieces.parabolas[3 * WIDTH + lane] = middle
 
 
