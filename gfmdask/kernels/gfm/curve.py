@@ -27,6 +27,8 @@ MAX_OFFSET = 1000.0
 """With c this far above the data, the objective is plain least squares to a part in 1000. A
 greater c would only cost digits, so λ is scaled instead."""
 NO_OFFSET = -1e30
+FEWEST_BENDS = 60
+"""That roughness is judged by, if the curve has so many."""
 TYPICAL_BEND = 0.65
 """The geometric mean of `bends`, unsigned, in white noise of variance 1."""
 MAX_PRECISION = 1e8
@@ -112,17 +114,21 @@ def bends(x: Pointer, y: Pointer, i: int) -> Lanes:
 
 @kernel()
 def roughness(curve: Curve, y: Pointer) -> float:
-    """The variance of the white noise that would bend `y` as much as it is bent at most points.
+    """The variance of the white noise that would bend `y` as much, in its roughest quarter.
 
-    A geometric mean, unlike a plain one, is hardly raised by a few sharp peaks.
+    By quarters, speech under an empty top band is still rough. By a geometric mean of the bends,
+    a few sharp peaks on a clean floor are not.
     """
-    logs, least_bend = spread(0), 1e-3 * curve.contrast
-    for i in range(1, curve.size - 1, WIDTH):
-        bend = absolute(bends(curve.points.x, y, i)) + least_bend
-        logs += first_lanes(curve.size - 1 - i, log(bend))
-    if curve.size < 3:
-        return 0.0
-    return (math.exp(total(logs) / (curve.size - 2)) / TYPICAL_BEND) ** 2
+    roughest, least_bend = -math.inf, 1e-3 * curve.contrast
+    inner = curve.size - 2
+    parts = min(4, max(1, inner // (FEWEST_BENDS)))
+    for part in range(parts if inner > 0 else 0):
+        first, last = 1 + inner * part // parts, 1 + inner * (part + 1) // parts
+        logs = spread(0)
+        for i in range(first, last, WIDTH):
+            logs += first_lanes(last - i, log(absolute(bends(curve.points.x, y, i)) + least_bend))
+        roughest = max(roughest, total(logs) / (last - first))
+    return (math.exp(roughest) / TYPICAL_BEND) ** 2
 
 
 @kernel()

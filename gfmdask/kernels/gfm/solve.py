@@ -28,6 +28,8 @@ from gfmdask.kernels.jit import kernel
 DB = 10 / math.log(10)
 PATIENCE = variable(10)
 """Pruning ends when so many components in a row have proved needed."""
+SMOOTH = 3
+"""A curve is smooth if a component gains less than so many prices from its noise."""
 LEAST_PRICE = 0.01
 """The share of the full price that is asked on a curve with no noise."""
 
@@ -75,7 +77,7 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
 
 @kernel(inline=True)
 def _set_rules(curve: Curve, options: Options) -> tuple[Rules, bool]:
-    """The rules, and whether the curve has so little noise that they ask less than full price."""
+    """The rules, and whether the curve is smooth enough to be worth a thorough search."""
     full_price = options.price * curve.contrast**2
     chance = significant(curve, roughness(curve, curve.points.level))
     price = min(full_price, max(chance, LEAST_PRICE * full_price))
@@ -84,4 +86,4 @@ def _set_rules(curve: Curve, options: Options) -> tuple[Rules, bool]:
     if goal > 0:
         price = min(price, 1e-3 * goal)
     rules = Rules(options.components, price, goal, options.iterations, options.tolerance)
-    return rules, chance < full_price
+    return rules, chance < SMOOTH * full_price

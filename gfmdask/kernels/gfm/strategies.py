@@ -36,7 +36,7 @@ NOISE_PEAK_POINTS = 5.4
 """How many points' worth of that variance one component takes away, as measured."""
 LEAST_UNFITTED = 0.15
 HARD = 0.33
-"""1.4 dB, as a log."""
+"""How much worse than on noise a fit must be to get a second try: 1.4 dB, as a log."""
 FEW = 5
 """The most components that a rough curve grows one by one: each costs a refit of all."""
 
