@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import re
 import struct
 import tracemalloc
 
@@ -216,6 +217,13 @@ def test_damage_in_flac_keeps_later_times():
     assert len(samples) == 20 * RATE
     assert np.array_equal(samples[15 * RATE :], sweep(20)[15 * RATE :])
     assert "damaged" in found.message
+
+
+@given(st.integers(200, 30_000))
+def test_a_flipped_bit_in_flac_never_passes_unremarked(offset):
+    content = bytearray(written(np.random.default_rng(0).normal(0, 0.1, 5 * RATE), "FLAC"))
+    content[4 * offset] ^= 4
+    assert re.search("damaged|cut short", read(entry_of(content, "take.flac"))[1].message)
 
 
 @pytest.mark.parametrize(("form", "subtype"), [("OGG", "VORBIS"), ("MP3", "MPEG_LAYER_III")])

@@ -35,7 +35,7 @@ class FfmpegDecoder:
 
     def _start(self) -> None:
         self.notes: list[str] = []
-        self._lost, file = 0, self._file
+        self._lost, self._damaged, file = 0, False, self._file
         file.seek(0)
         self._container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
         try:
@@ -45,6 +45,8 @@ class FfmpegDecoder:
             if self._stream.codec_context is None:
                 raise AudioError("FFmpeg has no decoder for the file's codec")
             self._stream.codec_context.thread_count = 1
+            if self._container.format.name == "flac":  # Or damage would be decoded as noise.
+                self._stream.codec_context.options = {"err_detect": "crccheck+explode"}
             self._packets = self._demux()
             self._frames = self._decode()
             # Headers can be wrong about rate and channels; the first frame is not.
@@ -100,7 +102,7 @@ class FfmpegDecoder:
 
     def _decode(self) -> Iterator[av.AudioFrame]:
         """Frames, with silence for what is damaged between them, so that later times hold."""
-        decode, damaged, size, due = self._stream.codec_context.decode, 0, 0, None
+        decode, damaged, size, due = self._stream.codec_context.decode, 0, 0, 0
         numbered = self._container.format.name == "flac"  # Each frame gives its first sample.
         for packet in self._packets:
             try:
@@ -110,8 +112,10 @@ class FfmpegDecoder:
                 continue
             for frame in frames:
                 if numbered:
-                    lost = 0 if due is None or frame.pts is None else frame.pts - due
-                    due = (frame.pts or due or 0) + frame.samples
+                    # A stream that was taken from a longer one does not start at 0.
+                    lost = frame.pts - due if frame.pts is not None and (due or damaged) else 0
+                    due = (frame.pts or due) + frame.samples
+                    self._damaged |= frame.pts is None
                 else:
                     lost = damaged * size
                 if 0 < lost < _LONGEST_GAP_SECONDS * frame.sample_rate:
@@ -135,7 +139,8 @@ class FfmpegDecoder:
         extent = headers.declared_extent(self._file)
         exact = self._container.format.name in ("flac", "nistsphere")
         if promised and promised - present > (1e-6 if exact else _PADDING_SECONDS):
-            self.notes.append(cut_short(present, promised))
+            missing = f"the file is damaged: {promised - present:.3f} s are missing from it"
+            self.notes.append(missing if self._damaged else cut_short(present, promised))
         elif extent and extent.offset + (extent.length or 0) > self._file.size:
             self.notes.append(cut_short(present))
 
