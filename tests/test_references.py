@@ -7,6 +7,7 @@ import pytest
 from gfmdask.errors import InputError
 from gfmdask.io.references import read_label_file, read_reference
 from gfmdask.io.references.roles import choose_tiers
+from gfmdask.io.references.textgrid import read_textgrid
 
 TIERS = ("phones", "speech", "changes")
 GRID = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n2\n<exists>\n1
@@ -150,3 +151,13 @@ def test_an_unclear_tier_is_not_guessed(tmp_path):
         choose_tiers(reference, [], [], TIERS)
     with pytest.raises(InputError, match="no tier 'phones'; it has: 'words'"):
         choose_tiers(reference, [], ["phones"], TIERS)
+
+
+def test_a_textgrid_may_start_before_zero_and_hold_exponents(tmp_path):
+    praat = pytest.importorskip("parselmouth").praat
+    grid = praat.call("Create TextGrid", -0.5, 1, "phones", "")
+    for time in (6.25e-5, 0.5):
+        praat.call(grid, "Insert boundary", 1, time)
+    grid.save(str(tmp_path / "take.TextGrid"))
+    (track,) = read_textgrid((tmp_path / "take.TextGrid").read_text(), "")
+    assert track.spans.tolist() == [[0, 6.25e-5], [6.25e-5, 0.5], [0.5, 1]]

@@ -1,6 +1,7 @@
 """Praat TextGrids, long and short, through praatio."""
 
 import itertools
+import re
 from typing import Any
 
 from praatio.utilities import errors, textgrid_io
@@ -8,10 +9,14 @@ from praatio.utilities import errors, textgrid_io
 from gfmdask.errors import InputError
 from gfmdask.io.references.track import Track, track_of
 
+# Praat writes these, but praatio drops a minus sign and rejects an exponent.
+_SIGNED_TIME = re.compile(r"(?m)^(\s*(?:xmin|xmax|number) ?= ?)(-[\d.]+|-?[\d.]+e[-+]?\d+)(?= *$)")
+
 
 def read_textgrid(text: str, name: str) -> list[Track]:
     """A tier with no name, or with that of an earlier one, gets its number: `Mary#2`."""
     try:
+        text = _SIGNED_TIME.sub(lambda time: f"{time[1]}{max(0.0, float(time[2])):.12f}", text)
         # praatio drops a last line that has no line end.
         grid = textgrid_io.parseTextgridStr(text.strip() + "\n", includeEmptyIntervals=True)
         tracks: dict[str, Track] = {}

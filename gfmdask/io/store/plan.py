@@ -109,7 +109,7 @@ class Plan:
         head = _PLAN.dump_python(self, exclude={"recordings"})
         buffer = io.BytesIO()
         with io.BufferedWriter(gzip.GzipFile("", "wb", 1, buffer, mtime=0)) as lines:
-            # Python's JSON, as pydantic's cannot hold a path whose bytes are not UTF-8.
+            # Python's JSON, as pydantic's would turn a manifest's NaN into null.
             lines.write(f"{json.dumps({'format_version': FORMAT_VERSION, **head})}\n".encode())
             for recording in self.recordings.values():
                 lines.write(f"{json.dumps(_RECORDING.dump_python(recording))}\n".encode())

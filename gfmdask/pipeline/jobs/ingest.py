@@ -8,7 +8,6 @@ import numpy as np
 from gfmdask.analysis.features import FeatureStream
 from gfmdask.analysis.framing import Framer
 from gfmdask.analysis.spectra import POWER, excerpt_power, frame_grid
-from gfmdask.errors import AudioError
 from gfmdask.io import audio
 from gfmdask.io.store import layout
 from gfmdask.io.store.block_writer import BlockWriter
@@ -61,13 +60,9 @@ class Ingest(Job):
 
 
 def _pieces(recording: Recording) -> Iterator[tuple[np.ndarray, bool]]:
-    """The audio, held to the length for which frames were set aside."""
+    """Each piece of the audio, and whether it is the last."""
     left = recording.surveyed.samples
     with reading_audio():
         for samples in filter(len, audio.decode(recording.entry, recording.surveyed)):
             left -= len(samples)
-            if left < 0:
-                break
             yield samples, left == 0
-    if left:
-        raise AudioError("it changed while the run was reading it")
