@@ -43,7 +43,7 @@ MOST_DISCOUNT, MOST_PADDING = 0.7, (-3, 15)
 
 
 def speech_spans(frames: Mapping[str, np.ndarray], sensitivity: float) -> np.ndarray:
-    """Rows of (first frame, frame after the last), in order. They may overlap, and the ends."""
+    """Rows of (first frame, frame after the last), in order. They may overlap, or pass an end."""
     power = np.square(frames["coarse_bands"]) + np.float32(1e-30)
     smooth = running_mean(power, SMOOTHING)
     clearance = _clearance(power, smooth)
@@ -91,7 +91,8 @@ def _best_spans(gain: np.ndarray, voiced: np.ndarray, hidden: np.ndarray) -> np.
     """The best partition into speech and pauses, given what each frame gains as speech."""
     gain = np.where(gain < 0, gain * (1 - MOST_DISCOUNT * hidden), gain)
     gain[~near(voiced, REACH)] = -2 * BOUNDARY_PRICE
-    spans = np.flatnonzero(np.diff(best_labels(gain, BOUNDARY_PRICE), prepend=False, append=False))
+    labels = np.concatenate([[False], best_labels(gain, BOUNDARY_PRICE), [False]])
+    spans = np.flatnonzero(labels[1:] != labels[:-1])
     # A span with no voiced frame must be more than a click.
     totals = np.add.reduceat(np.append(gain + UNVOICED_PRICE * voiced, 0), spans)[::2]
     return spans.reshape(-1, 2)[totals > UNVOICED_PRICE]

@@ -15,14 +15,15 @@ VOWEL, SYLLABLE, WORD, PHRASE, PASSAGE = 10, 25, 50, 150, 1500
 WEAK_VOICING, CLEAR_VOICING, MOST_WEIGHT = 1.3, 1.9, 2.0
 DOUBT, CERTAINTY = 3.0, 15.0  # Sums of weight times movement: too little to judge by, and plenty.
 
-GLIDE, JUMP = 0.02, 0.2  # In 60 ms, a speaker's pitch changes by a share between these.
+# Shares by which the pitch changes in 60 ms: by error, in speech, and to another sound.
+WOBBLE, GLIDE, JUMP = 0.002, 0.02, 0.2
 STEADINESS_WEIGHT = 0.6
 PHRASE_MOVEMENT, WORD_MOVEMENT = 0.2, 0.3  # Music has less, on average.
 
 VOICE_BANDS = (1, 6)  # About 150 Hz to 2 kHz.
 FAINT = 25.0  # This far under the loudest voice of a passage, a voice is in the background,
 AUDIBLE = 26.0  # unless it is this far above the noise.
-SPILL = 20.0
+SPILL = 20.0  # This far under a frame close by, voicing is that frame's.
 AT_FLOOR = 5.0  # The clearance that steady noise stays under.
 
 
@@ -46,7 +47,6 @@ def voiced_frames(
     raised = np.clip((underlay(clearance, SYLLABLE) - AT_FLOOR) / 6, 0, 1.5)
     weak = foreground & (voicing > WEAK_VOICING + raised) & near(sure, PHRASE)
     weak &= (in_word > -DOUBT) | near(sure, SYLLABLE)
-    # The long window of the voicing spills over a vowel's ends.
     return (sure | weak) & (clearance > running_max(clearance, 3) - SPILL)
 
 
@@ -54,7 +54,8 @@ def _movement(pitch: np.ndarray, steadiness: np.ndarray) -> np.ndarray:
     """Near 1 where the pitch glides as in speech, and negative in a held note."""
     change = np.zeros(len(pitch), np.float32)
     change[3:-3] = abs(pitch[6:] / pitch[:-6] - 1)
-    return np.minimum(change / GLIDE, 1) * (change < JUMP) - STEADINESS_WEIGHT * steadiness
+    glide = ((change - WOBBLE) / (GLIDE - WOBBLE)).clip(0, 1)
+    return glide * (change < JUMP) - STEADINESS_WEIGHT * steadiness
 
 
 def _foreground(magnitudes: np.ndarray, sure: np.ndarray, clearance: np.ndarray) -> np.ndarray:
