@@ -61,7 +61,7 @@ def summed_peaks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             total[k] = early[k] + rows[i, k] + late[k]
         top = 0
         for k in range(len(total)):
-            top = max(top, np.int64(bits[k]) << 16 | k)
+            top = max(top, int(np.int64(bits[k])) << 16 | k)
         k = top & 0xFFFF
         heights[i], places[i] = total[k], k
         if 0 < k < len(total) - 1:
@@ -72,7 +72,7 @@ def summed_peaks(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel(vector=True)
 def noise_shares(power: np.ndarray, noise: np.ndarray, cell: int, least: np.ndarray) -> np.ndarray:
-    """noise / (power + noise), where `cell` rows share a row of noise, and each adds its `least`."""
+    """noise / (power + noise), where `cell` rows share their noise, and each adds its `least`."""
     out = np.empty((len(power), noise.shape[1]), np.float32)
     for i in range(len(power)):
         shared, added = noise[min(i // cell, len(noise) - 1)], least[i]
