@@ -6,6 +6,7 @@ import numpy as np
 
 from gfmdask.analysis.framing import Excerpt
 from gfmdask.analysis.schema import Variable
+from gfmdask.kernels.filterbank import apply_filters
 from gfmdask.kernels.spectra import power_spectra
 
 RATE, HOP = 16_000, 160
@@ -43,7 +44,7 @@ def measure_bands(excerpt: Excerpt) -> dict[str, np.ndarray]:
 
 def measure_mel(excerpt: Excerpt) -> dict[str, np.ndarray]:
     power = mel_power(excerpt, 1, window=512, bands=MELS)
-    mean = power @ np.full(MELS, 1 / MELS, np.float32)
+    mean = power.mean(axis=1)
     # Without the level, the bands are rounded alike at any gain.
     power += SILENCE
     power /= mean[:, None] + SILENCE
@@ -64,7 +65,8 @@ def band_edges(bands: int) -> np.ndarray:
 def mel_power(excerpt: Excerpt, subframes: int, window: int, bands: int) -> np.ndarray:
     taper, size, filters = _analysis(window, bands)
     hop, frames = HOP // subframes, excerpt.frames * subframes
-    return power_spectra(excerpt.samples, excerpt.first, hop, frames, taper, size) @ filters
+    power = power_spectra(excerpt.samples, excerpt.first, hop, frames, taper, size)
+    return apply_filters(power, filters)
 
 
 @functools.cache
@@ -76,4 +78,4 @@ def _analysis(window: int, bands: int) -> tuple[np.ndarray, int, np.ndarray]:
     filters = np.array([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in range(bands)])
     filters *= abs(1 - EMPHASIS * np.exp(-2j * np.pi * hertz / RATE)) ** 2
     taper = (taper / taper.sum()).astype(np.float32)
-    return taper, size, np.ascontiguousarray(filters.T, np.float32)
+    return taper, size, filters.astype(np.float32)

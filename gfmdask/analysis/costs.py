@@ -13,9 +13,8 @@ FREE_SPREAD = 0.01  # For a GΓD that only describes a segment.
 class Cost:
     """A model of `size` features: "ggd", "scale" or "gaussian".
 
-    `spread` is the least deviation of x under the Gaussian and of log|x| under the GΓD, and the
-    fixed one of log|x| under "scale". For features of unknown scale and offset, give all their
-    rows as `sample`.
+    `spread` is the least deviation of x under the Gaussian, and of log|x| under the GΓD. For
+    features of unknown scale and offset, give all their rows as `sample`.
     """
 
     def __init__(
@@ -34,7 +33,7 @@ class Cost:
             least = np.where(least < np.inf, np.maximum(least, 1e-100), 1.0)
             centre, scale = sample.mean(axis=0), np.maximum(sample.std(axis=0), 1e-6 * least)
         shapes = costs.shape_table(spread if name == "ggd" else FREE_SPREAD)
-        self.model = costs.Model(kind, float(spread), shapes, least, centre, (spread * scale) ** 2)
+        self.model = costs.Model(kind, shapes, least, centre, (spread * scale) ** 2)
 
     def sums(
         self, values: np.ndarray, weights: np.ndarray | None = None, pool: int = 1

@@ -71,7 +71,10 @@ def segment_features(
 def _time_first(features: xr.DataArray | ArrayLike, dim: str | None) -> xr.DataArray:
     if isinstance(features, xr.Dataset):
         raise InputError("features must be one array, not a Dataset: try its to_dataarray()")
-    array = features if isinstance(features, xr.DataArray) else xr.DataArray(features)
+    try:
+        array = features if isinstance(features, xr.DataArray) else xr.DataArray(features)
+    except ValueError as error:
+        raise InputError(f"features must be one array: {error}") from None
     if array.dtype.kind not in "fiub" or array.ndim == 0 or array.size == 0:
         raise InputError(f"features must be rows of real numbers, not {array.dtype} {array.shape}")
     along = dim or next((name for name in TIME_DIMS if name in array.dims), array.dims[0])

@@ -1,32 +1,59 @@
 """Which frames lie in a pause, judged by level alone."""
 
+import functools
+from typing import Any
+
 import numpy as np
-from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+from gfmdask.analysis.blocks import Blocks
 
 CELL = 10  # Frames judged together. Leaving out whole cells keeps a tier's steps where they are.
 # Lengths are in cells, and levels in dB.
 FLOOR_SPAN = 41  # A sound that lasts this long with no dip is background.
+NEAR = 61  # The span in which the nearest speech is sought.
 SHORTEST_PAUSE = 3  # A shorter dip is a stop or a weak consonant.
-NEAR, FAR = 61, 601  # The spans in which the nearest speech is sought.
-PAUSE_MARGIN = (FAR // 2 + FLOOR_SPAN) * CELL  # In frames.
 BURST = 10  # Speech rises at least this far above the background.
 DEEPEST = 60  # Digital silence is a background no further than this under the speech.
 SHARE = 0.33  # A pause lies under this share of the way from the background to the speech.
+NO_SPEECH = -1000.0
 
 
-def sounding(level: np.ndarray) -> np.ndarray:
-    """False for frames that are much quieter than the speech around them; never for all.
+def sounding_frames(level: Any, frames: int, block: int) -> Blocks:
+    """The numbers of the frames outside pauses, for each `block` frames. There is at least one.
 
-    Steady sound with no louder speech near it is kept, so that a change of scene is found.
+    A pause is much quieter than the speech near it or, failing that, than the loudest speech.
+    Other steady sound is kept, so that a change of scene is found.
     """
-    power = np.add.reduceat(np.square(level, dtype=float), np.arange(0, len(level), CELL))
-    power[-1] *= CELL / ((len(level) - 1) % CELL + 1)
-    decibels = 10 * np.log10(power + 1e-40)
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+    read = functools.partial(_levels, level, frames)
+    levels = Blocks.even(read, -(-frames // CELL), block // CELL)
+    loudest = max(rows[:, 2].max() for _, rows in levels.touching(0, len(levels)))
+
+    def sounding(number: int) -> np.ndarray:
+        start, stop = levels.edges[number : number + 2]
+        first = max(0, start - SHORTEST_PAUSE)
+        decibels, floor, near = levels.read(first, stop + SHORTEST_PAUSE).T
+        peak = np.where(near > floor + BURST, near, loudest)
+        floor = np.maximum(floor, peak - DEEPEST)
+        kept = (peak < floor + BURST) | (decibels >= floor + SHARE * (peak - floor))
+        kept = minimum_filter1d(maximum_filter1d(kept, SHORTEST_PAUSE), SHORTEST_PAUSE)
+        numbers = start * CELL + np.flatnonzero(kept[start - first : stop - first].repeat(CELL))
+        return numbers[numbers < frames]
+
+    return Blocks.counted(sounding, len(levels.edges) - 1)
+
+
+def _levels(level: Any, frames: int, start: int, stop: int) -> np.ndarray:
+    """For each of these cells: its level, the background's, and that of the speech near it."""
+    from scipy.ndimage import maximum_filter1d, minimum_filter1d
+
+    first = max(0, start - NEAR - FLOOR_SPAN)
+    power = np.square(
+        level[first * CELL : min((stop + NEAR + FLOOR_SPAN) * CELL, frames)], dtype=float
+    )
+    cells = np.arange(len(power)) // CELL
+    decibels = 10 * np.log10(np.bincount(cells, power) / np.bincount(cells) + 1e-40)
     floor = maximum_filter1d(minimum_filter1d(decibels, FLOOR_SPAN), FLOOR_SPAN)
-    bursts = np.where(decibels > floor + BURST, decibels, -1000)
-    near = maximum_filter1d(bursts, NEAR)
-    peak = np.where(near > -1000, near, maximum_filter1d(bursts, FAR))
-    floor = np.maximum(floor, peak - DEEPEST)
-    kept = (peak < floor + BURST) | (decibels >= floor + SHARE * (peak - floor))
-    kept = minimum_filter1d(maximum_filter1d(kept, SHORTEST_PAUSE), SHORTEST_PAUSE)
-    return kept.repeat(CELL)[: len(level)]
+    near = maximum_filter1d(np.where(decibels > floor + BURST, decibels, NO_SPEECH), NEAR)
+    return np.column_stack([decibels, floor, near])[start - first : stop - first]

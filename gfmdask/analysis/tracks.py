@@ -8,8 +8,9 @@ import numpy as np
 from gfmdask.analysis import bands
 from gfmdask.analysis.blocks import Blocks
 from gfmdask.analysis.features import GRID, Features
-from gfmdask.analysis.pauses import PAUSE_MARGIN, sounding
+from gfmdask.analysis.pauses import sounding_frames
 from gfmdask.kernels.contrast import contrast, peak_power
+from gfmdask.kernels.filterbank import apply_filters
 
 PERIOD = GRID.hop / GRID.rate
 
@@ -77,19 +78,13 @@ class CepstrumTrack:
         heard = bands.bands_under(0.95 * features.bandwidth, bands.MELS)
         self.evidence = (heard / bands.MELS) ** 0.5  # Voices differ less in a narrow band.
 
-        def frames(number: int) -> np.ndarray:
-            start, stop = number * MEL_BLOCK, min((number + 1) * MEL_BLOCK, count)
-            first = max(0, start - PAUSE_MARGIN)
-            kept = sounding(level[first : min(stop + PAUSE_MARGIN, count)])
-            return start + np.flatnonzero(kept[start - first : stop - first])
-
         def cepstra(number: int) -> np.ndarray:
             span = slice(number * MEL_BLOCK, (number + 1) * MEL_BLOCK)
             kept = self._frames.block(number) - span.start
             shape = mel[span][kept, :heard]
-            return np.log(shape * shape + np.float32(DEPTH**2)) @ _cosines(heard)
+            return apply_filters(np.log(shape * shape + np.float32(DEPTH**2)), _cosines(heard))
 
-        self._frames = Blocks.counted(frames, -(-count // MEL_BLOCK))
+        self._frames = sounding_frames(level, count, MEL_BLOCK)
         self.rows = Blocks(cepstra, self._frames.edges)
 
     def seconds(self, steps: np.ndarray, pool: int) -> np.ndarray:
@@ -116,8 +111,8 @@ class CepstrumTrack:
 @functools.cache
 def _cosines(heard: int) -> np.ndarray:
     """The orthonormal DCT without its constant term, which is only the gain."""
-    orders = np.arange(1, bands.BANDS + 1)
-    cosines = np.cos(np.pi * np.outer(np.arange(heard) + 0.5, orders) / heard) * (orders < heard)
+    orders = np.arange(1, bands.BANDS + 1)[:, None]
+    cosines = np.cos(np.pi * orders * (np.arange(heard) + 0.5) / heard) * (orders < heard)
     return (cosines * np.sqrt(2 / heard)).astype(np.float32)
 
 

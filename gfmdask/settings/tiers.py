@@ -24,7 +24,8 @@ SearchName = Annotated[
     Field(description="Keep the best subset of candidates, or those with ΔBIC > 0 in one sweep."),
 ]
 Window = Annotated[
-    float, Field(gt=0, le=1e4, description="The length of each of the GLRT's two windows.")
+    float,
+    Field(gt=0, le=1e4, description="The length of each of the GLRT's two windows, in seconds."),
 ]
 Smoothing = Annotated[
     float, Field(ge=0, le=1, description="The half-width of the curve's low-pass, in windows.")
@@ -43,7 +44,10 @@ Context = Annotated[
     ),
 ]
 Shortest = Annotated[
-    float, Field(ge=0, le=1e5, description="The least length of a segment; 0 is half a window.")
+    float,
+    Field(
+        ge=0, le=1e5, description="The least length of a segment, in seconds; 0 is half a window."
+    ),
 ]
 Penalty = Annotated[
     float, Field(gt=0, le=1e3, description="The price of a boundary, as a multiple of the BIC's.")
@@ -54,37 +58,45 @@ Reward = Annotated[
 ]
 Spread = Annotated[
     float,
-    Field(ge=1e-3, le=10, description="The least deviation in a segment: of log|x|, or of x."),
+    Field(
+        ge=1e-3,
+        le=10,
+        description="The least deviation in a segment: of log|x| (ggd) or of x (gaussian).",
+    ),
 ]
 FeatureName = Annotated[
     Literal["bands", "cepstra"], Field(description="The stored features that the tier reads.")
 ]
-Count = Annotated[int, Field(ge=1, le=20, description="How many of them, from the lowest.")]
+Count = Annotated[int, Field(ge=1, le=20, description="How many features, from the lowest.")]
 Step = Annotated[
     float, Field(ge=0.005, le=1, description="Seconds between the places that a boundary may take.")
 ]
 
 
 class SegmenterSettings(Section):
-    """Lengths are in rows of the features; in a tier, they are in seconds."""
+    """On a caller's own features, a row stands for a second."""
 
     sensitivity: Sensitivity = 1.0
     cost: CostName = "ggd"
     search: SearchName = "partition"
     window: Window = 50
-    smoothing: Smoothing = 0
-    prominence: Prominence = 0.01
+    smoothing: Smoothing = 0.3
+    prominence: Prominence = 0.03
     context: Context = 10
     shortest: Shortest = 0
-    penalty: Penalty = 1.5
+    penalty: Penalty = 1.2
     reward: Reward = 0
     spread: Spread = 0.01
 
 
 class TierSettings(SegmenterSettings):
+    """The segmenter on stored features."""
+
     features: FeatureName
     count: Count
     step: Step
+    smoothing: Smoothing = 0
+    prominence: Prominence = 0
 
     @model_validator(mode="after")
     def _window_fits(self) -> Self:
@@ -94,26 +106,27 @@ class TierSettings(SegmenterSettings):
 
 
 class PhoneSettings(TierSettings):
+    """The tier `phones`."""
+
     features: FeatureName = "bands"
     count: Count = 20
     step: Step = 0.005
     cost: CostName = "scale"
     window: Window = 0.025
-    prominence: Prominence = 0
     context: Context = 3
-    shortest: Shortest = 0.015
+    shortest: Shortest = 0.01
     penalty: Penalty = 1.2
     reward: Reward = 7
-    spread: Spread = 1
 
 
 class ChangeSettings(TierSettings):
+    """The tier `changes`: of speaker or of scene."""
+
     features: FeatureName = "cepstra"
     count: Count = 20
     step: Step = 0.1
     cost: CostName = "gaussian"
     window: Window = 1.5
-    prominence: Prominence = 0
     context: Context = 6
     shortest: Shortest = 1
     penalty: Penalty = 1.42

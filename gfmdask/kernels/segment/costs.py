@@ -17,6 +17,7 @@ from gfmdask.kernels.jit import kernel
 
 GGD, SCALE, GAUSSIAN = range(3)
 GAMMAS = (0.5, 1.0, 2.0)
+SCALE_ETA = 4.0  # Then log|x| deviates by about 1, as it does for a Gaussian.
 # The table of shapes is indexed by the leading bits of a float64: 64 cells an octave.
 CELL_SHIFT = 46
 FIRST_CELL, LAST_CELL = (1023 - 24) * 64, (1023 + 12) * 64
@@ -24,7 +25,6 @@ FIRST_CELL, LAST_CELL = (1023 - 24) * 64, (1023 + 12) * 64
 
 class Model(NamedTuple):
     kind: int
-    spread: float
     shapes: np.ndarray
     """From `shape_table`."""
     least: np.ndarray
@@ -112,15 +112,15 @@ def log_likelihoods(model: Model, sums: np.ndarray) -> np.ndarray:
     if model.kind == GAUSSIAN:
         _gaussian(model.ridge, sums, out)
     elif model.kind == SCALE:
-        _scale(4 / model.spread**2, len(model.least), sums, out)
+        _scale(len(model.least), sums, out)
     else:
         _generalized_gamma(model.shapes, len(model.least), sums, out)
     return out
 
 
 @kernel(vector=True)
-def _scale(eta: float, size: int, sums: np.ndarray, out: np.ndarray) -> None:
-    """The GΓD with γ = ½ and this η, without the terms that no cut can change."""
+def _scale(size: int, sums: np.ndarray, out: np.ndarray) -> None:
+    """The GΓD with γ = ½ and η = SCALE_ETA, without the terms that no cut can change."""
     for i in range(len(sums)):
         if sums[i, 0] == 0:
             continue
@@ -129,7 +129,7 @@ def _scale(eta: float, size: int, sums: np.ndarray, out: np.ndarray) -> None:
             product *= sums[i, 1 + k] * share
             if not 1e-200 < product < 1e200:
                 total, product = total + _log(product), 1.0
-        out[i] = -eta * sums[i, 0] * (total + _log(product))
+        out[i] = -SCALE_ETA * sums[i, 0] * (total + _log(product))
 
 
 @kernel(vector=True)

@@ -1,0 +1,243 @@
+"""The features, and the tiers phones and changes."""
+
+import tomllib
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import signal
+
+from gfmdask import segment
+from gfmdask.analysis import segmenter, tracks
+from gfmdask.analysis.features import (
+    FEATURES,
+    GRID,
+    SIZES,
+    Features,
+    FeatureStream,
+    measure_features,
+)
+from gfmdask.analysis.tiers import find_segments, glrt_curve
+from gfmdask.errors import SettingsError
+from gfmdask.io.synthetic import synthesise
+from gfmdask.kernels.filterbank import apply_filters
+from gfmdask.kernels.highpass import remove_offset
+from gfmdask.settings.model import Request, Settings
+
+RATE = 16_000
+both_tiers = pytest.mark.parametrize("tier", ["phones", "changes"])
+
+
+def noise(seconds, seed=0, pole=0.0):
+    white = np.random.default_rng(seed).normal(size=int(seconds * RATE))
+    return signal.lfilter([1], [1, -pole], white) * np.sqrt(1 - pole**2)
+
+
+def boundaries(samples, rate=RATE, **options):
+    return segment(samples, rate, **options).start.values[1:]
+
+
+@pytest.fixture(scope="module")
+def talk():
+    return synthesise(["low", "high", "low", "high"], np.random.default_rng(0))[0]
+
+
+@pytest.fixture(scope="module")
+def bench(common):
+    from benchmarks import segments
+
+    return segments
+
+
+@pytest.mark.parametrize(
+    ("tier", "name", "least"),
+    [
+        ("phones", "timit", 0.83),
+        ("phones", "timit, µ-law", 0.81),
+        ("phones", "long", 0.82),
+        ("phones", "voxangeles", 0.70),
+        ("changes", "turns", 0.97),
+        ("changes", "turns with pauses", 0.85),
+    ],
+)
+def test_accuracy(bench, tier, name, least):
+    assert bench.scores(bench.corpus(name), tier, bench.ours(tier))["f1"] >= least
+
+
+def test_one_speaker_with_pauses_is_not_cut_up(bench):
+    takes = bench.corpus("noisy")[::2]
+    assert sum(len(boundaries(take.samples, tier="changes")) for take in takes) <= 1
+
+
+@pytest.mark.parametrize(("tier", "name"), [("phones", "long"), ("changes", "turns with pauses")])
+@pytest.mark.parametrize(("gain", "offset"), [(1e-4, 0), (32768, 0), (0.3, 0.4)])
+def test_gain_and_offset_move_no_boundary(bench, common, tier, name, gain, offset):
+    samples = np.concatenate([take.samples for take in bench.corpus(name)[:3]])[: 120 * RATE]
+    before, after = (boundaries(x, tier=tier) for x in (samples, gain * samples + offset))
+    assert common.tool("score").matches(before, after, 0.01) >= 0.99 * max(len(before), len(after))
+
+
+@pytest.mark.parametrize("level", [0.003, 0.0003])
+def test_a_minute_of_noise_between_sentences_is_hardly_cut(bench, level):
+    sentence = bench.corpus("timit")[0].samples
+    sentence, seconds = 0.01 * sentence / sentence.std(), len(sentence) / RATE
+    samples = np.concatenate([sentence, np.zeros(60 * RATE), sentence])
+    for pole in (0, 0.95):
+        found = boundaries(samples + level * noise(61 + 2 * seconds, 1, pole)[: len(samples)])
+        assert np.count_nonzero((found > seconds) & (found < seconds + 60)) <= 2
+
+
+@both_tiers
+@pytest.mark.parametrize("pole", [0, 0.95, 0.999])
+def test_steady_noise_is_one_segment(tier, pole):
+    assert len(boundaries(noise(60, pole=pole), tier=tier)) == 0
+
+
+@both_tiers
+@pytest.mark.parametrize("rate", [8000, 16_000, 44_100])
+def test_silence_an_offset_and_a_tone_are_one_segment(tier, rate):
+    time = np.arange(5 * rate) / rate
+    for samples in (0 * time, 0 * time + 0.3, np.cos(2 * np.pi * 440 * time)):
+        found = segment(samples, rate, tier=tier)
+        assert (found.start.item(), found.end.item()) == (0, 5)
+        assert np.isfinite([found.eta, found.beta, found.gamma]).all()
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000, 44_100])
+@pytest.mark.parametrize("background", [0, 1e-4])
+@pytest.mark.parametrize("at", [0.5, 2.0013, 31.7777])
+def test_a_clicks_boundaries_are_at_the_click(rate, background, at):
+    samples = background * np.random.default_rng(0).normal(size=int((at + 3) * rate))
+    samples[round(at * rate)] = 1
+    start, end = boundaries(samples, rate)
+    assert at - 0.01 <= start <= at <= end <= at + 0.015
+
+
+def test_a_change_of_scene_is_found_at_any_level():
+    samples = np.concatenate([noise(7), 0.03 * noise(9, pole=0.95), noise(6, pole=-0.8)])
+    assert boundaries(samples, tier="changes") == pytest.approx([7, 16], abs=0.1)
+
+
+def test_a_long_pause_is_no_change_of_speaker(bench):
+    sentences = [take.samples / take.samples.std() for take in bench.corpus("timit")]
+    first, again, other = (np.concatenate(sentences[at : at + 3]) for at in (0, 3, 10))
+    for gap in (0.03 * noise(20), np.zeros(20 * RATE), np.zeros(150 * RATE)):
+        samples = np.concatenate([first, gap, again, gap, other])
+        expected = (len(samples) - len(other)) / RATE
+        assert boundaries(samples, tier="changes") == pytest.approx([expected], abs=0.5)
+
+
+@both_tiers
+@given(st.integers(1, 3000), st.sampled_from([100, 8000, 11_025, 16_000, 48_000]))
+def test_segments_tile_a_clip_of_any_length(tier, length, rate):
+    samples = noise(1, length)[:length] * np.geomspace(1e-3, 1, 7).repeat(430)[:length]
+    found = segment(samples, rate, tier=tier, sensitivity=100, shortest=0.001)
+    assert [0, *found.end.values] == [*found.start.values, length / rate]
+    assert (found.end > found.start).all()
+    assert np.isnan(found.glrt[0])
+    assert (found.delta_bic[1:] > 0).all()
+
+
+@both_tiers
+def test_sensitivity_finds_more(talk, tier):
+    counts = [len(boundaries(talk, tier=tier, sensitivity=value)) for value in (0.001, 1, 8)]
+    assert counts[0] < counts[1] < counts[2]
+
+
+@both_tiers
+def test_blocks_give_what_one_piece_does(talk, tier, monkeypatch):
+    samples = np.concatenate([talk, 3e-4 * noise(40), 0.3 * talk, np.zeros(5 * RATE), talk])
+    results = []
+    for values, rows in ((1 << 30, 10**6), (1, 1000)):
+        monkeypatch.setattr(segmenter, "BLOCK_VALUES", values)
+        monkeypatch.setattr(tracks, "BAND_BLOCK", rows)
+        monkeypatch.setattr(tracks, "MEL_BLOCK", rows)
+        results.append(segment(samples, RATE, tier=tier))
+    assert results[0].sizes["segment"] > 4
+    xr.testing.assert_equal(results[0].start, results[1].start)
+    xr.testing.assert_allclose(*results, rtol=0.01)
+
+
+class Repeated:
+    def __init__(self, frames, length):
+        self.frames, self.length = frames, length
+
+    def __len__(self):
+        return self.length
+
+    def __getitem__(self, rows):
+        return self.frames[np.arange(*rows.indices(self.length)) % len(self.frames)]
+
+
+@both_tiers
+@pytest.mark.parametrize("gain", [0, 1])
+def test_memory_does_not_grow_over_an_hour_with_no_boundary(tier, gain):
+    arrays, peaks = measure_features(gain * noise(20), RATE).arrays, []
+    for minutes in (15, 60):
+        long = {name: Repeated(array[5:-5], minutes * 6000) for name, array in arrays.items()}
+        tracemalloc.start()
+        batches = find_segments(Features(long, minutes * 60, RATE), tier, getattr(Settings(), tier))
+        assert [len(batch["start"]) for batch in batches] == [1]
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.1 * peaks[0] < 60e6
+
+
+@both_tiers
+def test_the_curve_passes_through_the_boundaries(talk, tier):
+    found = segment(talk, RATE, tier=tier).isel(segment=slice(1, None))
+    span = found.start[0].item(), found.start[-1].item()
+    times, curve = glrt_curve(measure_features(talk, RATE), tier, getattr(Settings(), tier), *span)
+    assert (times[0], times[-1]) == span
+    assert curve[np.isin(times, found.start)] == pytest.approx(found.glrt.values, rel=1e-5)
+
+
+@settings(max_examples=6)
+@given(st.lists(st.floats(0, 1), max_size=5), st.sampled_from([8000, 16_000, 22_050]))
+def test_features_do_not_depend_on_the_pieces(shares, rate):
+    samples = np.random.default_rng(0).normal(0.5, 0.1, 33 * rate + 17).astype(np.float32)
+    pieces = np.split(samples, sorted(int(share * len(samples)) for share in shares))
+    stream = FeatureStream(rate)
+    blocks = [block for piece in pieces for block in stream.feed(piece, last=piece is pieces[-1])]
+    whole, sizes = (
+        measure_features(samples, rate),
+        SIZES | {"frame": GRID.count(len(samples), rate)},
+    )
+    for variable in FEATURES:
+        values = np.concatenate([block[variable.name] for block in blocks])
+        assert values.shape == tuple(sizes[dim] for dim in variable.dims)
+        np.testing.assert_array_equal(values, whole.arrays[variable.name])
+
+
+def test_the_high_pass_is_scipys():
+    samples = noise(1).astype(np.float32)
+    expected = signal.lfilter([1, -1], [1, -0.99], samples)
+    assert remove_offset(samples, 0.99, np.zeros(4)) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 6])
+def test_filters_are_a_product(rows):
+    rng = np.random.default_rng(0)
+    x, filters = rng.random((rows, 9), np.float32), rng.integers(0, 2, (30, 9)).astype(np.float32)
+    np.testing.assert_allclose(apply_filters(x, filters), x @ filters.T, rtol=1e-6)
+
+
+def test_the_reports_set_up_is_a_settings_file(talk):
+    values = tomllib.loads((Path(__file__).parents[1] / "jobs/report_speech.toml").read_text())
+    assert Request.checked(values).phones.search == "distbic"
+    found = segment(talk, RATE, **values["phones"])
+    assert found.sizes["feature"] == 10
+    assert found.sizes["segment"] > 4
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"tier": "words"}, "phones, speech"), ({"count": 21}, "count"), ({"window": 60}, "steps")],
+)
+def test_wrong_options_are_named(options, message):
+    with pytest.raises(SettingsError, match=message):
+        segment(noise(1), RATE, **options)
