@@ -18,6 +18,7 @@ from gfmdask.kernels.jit import kernel
 GGD, SCALE, GAUSSIAN = range(3)
 GAMMAS = (0.5, 1.0, 2.0)
 SCALE_ETA = 4.0  # Then log|x| deviates by about 1, as it does for a Gaussian.
+TILE = 32  # Rows whose terms are computed together.
 # The table of shapes is indexed by the leading bits of a float64: 64 cells an octave.
 CELL_SHIFT = 46
 FIRST_CELL, LAST_CELL = (1023 - 24) * 64, (1023 + 12) * 64
@@ -75,24 +76,40 @@ def add_rows(
 ) -> None:
     """Add each row of `values`, times its weight, to row `i // pool` of `sums`."""
     size = values.shape[1]
-    for i in range(len(values)):
-        weight, x, row = weights[i], values[i], sums[i // pool]
-        if weight == 0:
-            continue
-        row[0] += weight
-        logs, roots = row[-4 * size :], row[-3 * size :]
-        plain, squares = row[-2 * size :], row[-size:]
-        for k in range(size):
-            magnitude = max(abs(x[k]), model.least[k])
-            logs[k] += weight * _log(magnitude)
-            roots[k] += weight * np.sqrt(magnitude)
-            plain[k] += weight * magnitude
-            squares[k] += weight * magnitude * magnitude
-        if model.kind == GAUSSIAN:
-            _add_moments(x, model.centre, weight, row[1:])
-        elif model.kind == SCALE:
+    terms = np.empty((3, TILE * size))
+    ggd = sums.shape[1] - 4 * size
+    for first in range(0, len(values), TILE):
+        _ggd_terms(values[first : first + TILE], model.least, terms)
+        for i in range(first, min(first + TILE, len(values))):
+            weight, row, at = weights[i], sums[i // pool], (i - first) * size
+            if weight == 0:
+                continue
+            row[0] += weight
+            for term in range(3):
+                _add_scaled(terms[term], at, weight, row, ggd + term * size, size)
             for k in range(size):
-                row[1 + k] = roots[k]
+                row[np.uint64(ggd + 3 * size + k)] += weight * terms[2, np.uint64(at + k)] ** 2
+            if model.kind == GAUSSIAN:
+                _add_moments(values[i], model.centre, weight, row[1:])
+            elif model.kind == SCALE:
+                _add_scaled(terms[1], at, weight, row, 1, size)
+
+
+@kernel(vector=True)
+def _ggd_terms(values: np.ndarray, least: np.ndarray, terms: np.ndarray) -> None:
+    """log|x|, √|x| and |x|, with the rows end to end, since only long loops vectorise."""
+    logs, roots, magnitudes = terms[0], terms[1], terms[2]
+    for i in range(len(values)):
+        for k in range(len(least)):
+            magnitudes[np.uint64(i * len(least) + k)] = max(least[k], abs(values[i, k]))
+    for at in range(values.size):
+        logs[at], roots[at] = _log(magnitudes[at]), np.sqrt(magnitudes[at])
+
+
+@kernel(inline=True)
+def _add_scaled(x: np.ndarray, at: int, weight: float, y: np.ndarray, to: int, size: int) -> None:
+    for k in range(size):
+        y[np.uint64(to + k)] += weight * x[np.uint64(at + k)]
 
 
 @kernel(vector=True)
