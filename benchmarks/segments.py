@@ -3,6 +3,7 @@
 import functools
 import io
 import itertools
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from benchmarks.common import DATA, best_time, mixes, print_table, speech, tool
 from gfmdask.io.settings_file import read_settings_file
 
 RATE = 16_000
+PELT_TAKES = 4
 Finder = Callable[[np.ndarray, int], np.ndarray]
 """From samples and their rate to the times of boundaries."""
 
@@ -121,7 +123,8 @@ def pelt(samples: np.ndarray, rate: int) -> np.ndarray:
     window = signal.get_window(("gaussian", 512 / 6), 512)
     power = baselines.power(soxr.resample(samples, rate, RATE), window, 160)
     cepstra = fft.dct(np.log(power @ baselines.MEL), norm="ortho")[:, 1:20]
-    ends = ruptures.Pelt("normal", min_size=100, jump=10).fit(cepstra).predict(pen=2340)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        ends = ruptures.Pelt("normal", min_size=100, jump=10).fit(cepstra).predict(pen=2340)
     return (np.array(ends[:-1]) - 0.5) * 0.01 + 0.016
 
 
@@ -157,19 +160,23 @@ def main() -> None:
             "the report's set-up": ours("phones", **report["phones"]),
         },
     )
-    names = "turns", "turns, µ-law", "turns with pauses", "meetings"
-    finders = {"gfmdask": ours("changes"), "ruptures Pelt": pelt}
-    accuracy_table("changes", {name: corpus(name) for name in names}, finders)
+    changes = {
+        name: corpus(name) for name in ("turns", "turns, µ-law", "turns with pauses", "meetings")
+    }
+    accuracy_table("changes", changes, {"gfmdask": ours("changes")})
+    # Pelt is too slow for all of them.
+    samples = {f"{name}, first {PELT_TAKES}": takes[:PELT_TAKES] for name, takes in changes.items()}
+    accuracy_table("changes", samples, {"gfmdask": ours("changes"), "ruptures Pelt": pelt})
 
     talk = speech().astype(np.float32)
-    turns = [take.samples for take in corpus("turns")[:4]]
+    turns = [take.samples for take in corpus("turns")[:1]]
     print_table(
         "segment: times real time, on one core",
         ["tier", "clips and peer", "gfmdask", "ruptures", "ratio"],
         [
             speed_row("phones", "2 s, KernelCPD", np.array_split(talk, 124), kernel_cpd),
             speed_row("phones", "12 s, KernelCPD", np.array_split(talk, 20), kernel_cpd),
-            speed_row("changes", "50 s of turns, Pelt", turns, pelt),
+            speed_row("changes", "a minute of turns, Pelt", turns, pelt),
         ],
     )
 

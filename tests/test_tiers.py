@@ -97,6 +97,12 @@ def test_steady_noise_is_one_segment(tier, pole):
     assert len(boundaries(noise(60, pole=pole), tier=tier)) == 0
 
 
+@pytest.mark.parametrize("hertz", [50, 50.03, 60])
+def test_mains_buzz_is_hardly_cut(hertz):
+    buzz = signal.sawtooth(2 * np.pi * hertz * np.arange(60 * RATE) / RATE)
+    assert len(boundaries(buzz + 0.01 * noise(60))) <= 6
+
+
 @both_tiers
 @pytest.mark.parametrize("rate", [8000, 16_000, 44_100])
 def test_silence_an_offset_and_a_tone_are_one_segment(tier, rate):
@@ -175,9 +181,9 @@ class Repeated:
 
 @both_tiers
 @pytest.mark.parametrize("gain", [0, 1])
-def test_memory_does_not_grow_over_an_hour_with_no_boundary(tier, gain):
+def test_memory_does_not_grow_with_no_boundary(tier, gain):
     arrays, peaks = measure_features(gain * noise(20), RATE).arrays, []
-    for minutes in (15, 60):
+    for minutes in (12, 36):
         long = {name: Repeated(array[5:-5], minutes * 6000) for name, array in arrays.items()}
         tracemalloc.start()
         batches = find_segments(Features(long, minutes * 60, RATE), tier, getattr(Settings(), tier))

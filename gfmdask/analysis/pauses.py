@@ -11,7 +11,7 @@ CELL = 10  # Frames judged together. Leaving out whole cells keeps a tier's step
 # Lengths are in cells, and levels in dB.
 FLOOR_SPAN = 41  # A sound that lasts this long with no dip is background.
 NEAR = 61  # The span in which the nearest speech is sought.
-SHORTEST_PAUSE = 3  # A shorter dip is a stop or a weak consonant.
+SHORTEST_PAUSE = 5  # A shorter dip is a stop or a weak consonant.
 BURST = 10  # Speech rises at least this far above the background.
 DEEPEST = 60  # Digital silence is a background no further than this under the speech.
 SHARE = 0.33  # A pause lies under this share of the way from the background to the speech.

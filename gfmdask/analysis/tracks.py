@@ -17,6 +17,7 @@ PERIOD = GRID.hop / GRID.rate
 # The floor of the bands lies 37 dB under the peak power over 55 ms, which falls by 6 dB a second.
 FLOOR, PEAK_ROWS, DECAY = 10**-3.7, 5, 10 ** (-0.6 * PERIOD / bands.SUBFRAMES)
 FLATTENING = 0.4  # This share of a change in level is ignored, so that timbre counts for more.
+DEEPEST_DIP = 1 / 3  # Of the magnitude on both sides of it.
 BAND_BLOCK, BAND_MARGIN = 12_000, 2400  # In rows.
 EDGE_ROWS = 2  # Their windows reach past the recording's end, which looks like a click.
 
@@ -61,9 +62,19 @@ def _contrast(stored: np.ndarray, rows: int, start: int, stop: int) -> np.ndarra
     if stop + BAND_MARGIN >= rows > 2 * EDGE_ROWS:
         last = rows - first - EDGE_ROWS
         values[last:] = values[last - 1]
+    _fill_dips(values)
     floor = FLOOR * peak_power(values, PEAK_ROWS, DECAY, bands.SILENCE)
     within = slice(start - first, stop - first)
     return contrast(values[within], floor[within], FLATTENING)
+
+
+def _fill_dips(values: np.ndarray) -> None:
+    """Raise dips of up to three rows, so that the pulses of mains buzz are not taken for phones."""
+    closed = values
+    for extreme in (np.maximum, np.minimum):  # Each over four rows.
+        closed = extreme(closed[:-1], closed[1:])
+        closed = extreme(closed[:-2], closed[2:])
+    np.maximum(values[3:-3], DEEPEST_DIP * closed, out=values[3:-3])
 
 
 class CepstrumTrack:

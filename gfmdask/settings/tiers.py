@@ -129,5 +129,5 @@ class ChangeSettings(TierSettings):
     window: Window = 1.5
     context: Context = 6
     shortest: Shortest = 1
-    penalty: Penalty = 1.42
+    penalty: Penalty = 1.45
     spread: Spread = 0.45
