@@ -43,6 +43,7 @@ BOUNDARY_VARIABLES = (
         "Gain in log-likelihood on the segments beside it, less the penalty",
     ),
 )
+_COLUMNS = (*SEGMENT_VARIABLES, *(replace(each, dims=_ROW) for each in BOUNDARY_VARIABLES))
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,3 @@ def segment(
 def labelled_segments(batches: list[dict[str, np.ndarray]]) -> "xr.Dataset":
     rows = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
     return labelled((each for each in _COLUMNS if each.name in rows), rows, {})
-
-
-_COLUMNS = (*SEGMENT_VARIABLES, *(replace(each, dims=_ROW) for each in BOUNDARY_VARIABLES))

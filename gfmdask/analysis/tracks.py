@@ -24,8 +24,8 @@ EDGE_ROWS = 2  # Their windows reach past the recording's end, which looks like 
 DEPTH = 0.01  # A band counts as at most 40 dB under its frame's level, so empty ones stay still.
 MEL_BLOCK = 12_000  # In frames.
 LEAD = 0.3  # Seconds by which a boundary in a long pause precedes the next sound.
-PAUSE_SECONDS = (0.25, 0.8)  # Over these lengths, a pause's hint rises from nothing to
-PAUSE_HINT = 0.2  # this share of the penalty.
+# Over these lengths of a pause, the share of the penalty that it spares a cut rises from 0 to this.
+PAUSE_SECONDS, PAUSE_HINT = (0.25, 0.8), 0.2
 
 
 def _rows_within(features: Features, stored: int, period: float) -> int:
@@ -39,11 +39,12 @@ class BandTrack:
     names = ("bands",)
     period = PERIOD / bands.SUBFRAMES
     evidence = 1.0
+    """The share of a tier's penalty that applies to this recording."""
 
     def __init__(self, features: Features) -> None:
-        self._bands = features.arrays["bands"]
-        rows = _rows_within(features, len(self._bands) * bands.SUBFRAMES, self.period)
-        self.rows = Blocks.even(functools.partial(_contrast, self._bands, rows), rows, BAND_BLOCK)
+        stored = features.arrays["bands"]
+        rows = _rows_within(features, len(stored) * bands.SUBFRAMES, self.period)
+        self.rows = Blocks.even(functools.partial(_contrast, stored, rows), rows, BAND_BLOCK)
 
     def seconds(self, steps: np.ndarray, pool: int) -> np.ndarray:
         """The time of a cut before each step: its first row's, as windows hear onsets early."""
@@ -86,17 +87,17 @@ class CepstrumTrack:
     def __init__(self, features: Features) -> None:
         mel, level = (features.arrays[name] for name in self.names)
         count = _rows_within(features, len(level), PERIOD)
+        self._frames = frames = sounding_frames(level, count, MEL_BLOCK)
         heard = bands.bands_under(0.95 * features.bandwidth, bands.MELS)
         self.evidence = (heard / bands.MELS) ** 0.5  # Voices differ less in a narrow band.
 
         def cepstra(number: int) -> np.ndarray:
             span = slice(number * MEL_BLOCK, (number + 1) * MEL_BLOCK)
-            kept = self._frames.block(number) - span.start
+            kept = frames.block(number) - span.start
             shape = mel[span][kept, :heard]
             return apply_filters(np.log(shape * shape + np.float32(DEPTH**2)), _cosines(heard))
 
-        self._frames = sounding_frames(level, count, MEL_BLOCK)
-        self.rows = Blocks(cepstra, self._frames.edges)
+        self.rows = Blocks(cepstra, frames.edges)
 
     def seconds(self, steps: np.ndarray, pool: int) -> np.ndarray:
         """The time of a cut before each step; in a pause, if one is that near."""
