@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from gfmdask.io.audio import Survey
-from gfmdask.io.corpus.entry import Entry
+from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.io.store import layout
 from gfmdask.io.store.ledger import save_plan
 from gfmdask.io.store.objects import Objects
@@ -26,10 +26,13 @@ def made_up_store(
     rng, duration = np.random.default_rng(0), max(segments.values()) / 10
     survey = Survey(RATE, 1, round(duration * RATE), (1.0,), "", "")
     plan, frames = Plan(stages=["features", *segments]), round(duration * 100) + 1
+    nowhere = (Source(f"{path}.wav"),)
     for number, name in enumerate(ids):
         rows = {tier: Rows(number * n, number * (n - 1), n) for tier, n in segments.items()}
         spans: dict = {"feature": Span(number * frames, (number + 1) * frames)}
-        plan.recordings[name] = Recording(Entry(name, (), ""), "ok", "", survey, 0, spans, rows)
+        plan.recordings[name] = Recording(
+            Entry(name, nowhere, ""), "ok", "", survey, 0, spans, rows
+        )
     for name, status in faults.items():
         plan.recordings[name] = Recording(Entry(name, (), ""), status, f"made up as {status}")
     plan.lengths["feature"] = len(ids) * frames

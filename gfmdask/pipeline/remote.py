@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import pickle
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -72,4 +73,7 @@ def _forward_notices() -> None:
 
 class _Forwarder(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        get_worker().log_event(NOTICES, record.getMessage())
+        try:
+            get_worker().log_event(NOTICES, record.getMessage())
+        except ValueError:  # Not in a task: the workers are threads of the user's own process.
+            print(record.getMessage(), file=sys.stderr)

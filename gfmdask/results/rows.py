@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from gfmdask.errors import StoreError
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.choice import WHOLE, Period, first_frames, frame_hop
 
@@ -55,6 +56,8 @@ class Rows:
     def load(self, *names: str) -> None:
         for name in set(names) - set(self.loaded):
             self.loaded[name] = self._labels() if name == "label" else self._numbers(name)
+            if name in ("start", "end", "time") and np.isnan(self.loaded[name]).any():
+                raise StoreError(f"{self.reader.url} lacks some of its rows; was it copied whole?")
 
     def where(self, kept: np.ndarray | slice) -> Self:
         arrays = {

@@ -13,7 +13,7 @@ import pyarrow.dataset as ds
 import pyarrow.fs
 
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.results.choice import choose_recordings
+from gfmdask.results.choice import WHOLE, Period, choose_recordings, frame_times
 from gfmdask.results.tables import Table, to_arrow
 
 RANGES = 128
@@ -38,11 +38,9 @@ class Scannable(ds.Dataset):
     ) -> Scanner:
         wanted = list(columns or self.schema.names)
         needed = list(dict.fromkeys([*wanted, *self._columns_in(filter)]))
-        batches = (
-            batch if filter is None else pa.table(batch).filter(filter)
-            for batch in self.batches(needed, filter)
-        )
-        parts = (part for each in batches for part in pa.table(each).select(wanted).to_batches())
+        read = (pa.Table.from_batches([batch]) for batch in self.batches(needed, filter))
+        passed = (rows if filter is None else rows.filter(filter) for rows in read)
+        parts = (part for rows in passed for part in rows.select(wanted).to_batches())
         schema = pa.schema(map(self.schema.field, wanted))
         return Scanner(pa.RecordBatchReader.from_batches(schema, parts))
 
@@ -80,7 +78,16 @@ class LazyTable(Scannable):
         if "tier" in used:
             tiers = [pc.field("tier") == tier for tier in tracks.tiers]
             tracks = tracks[np.isin(tracks.group, self._possible(tiers, filter))]
-        return self._table.scan(tracks.as_stored(), names)
+        period = self._period(places, filter) if "frame" in used else WHOLE
+        return self._table.scan(tracks.as_stored(), names, period)
+
+    def _period(self, places: np.ndarray, filter: pc.Expression) -> Period:
+        """One that holds every `frame` that may pass. DuckDB does not hand on ranges of `time`."""
+        reader, frame = self._table.reader, pc.field("frame")
+        step = int(reader.column("frame_count")[places].max(initial=0)) // RANGES + 1
+        ranges = [(frame >= n * step) & (frame < (n + 1) * step) for n in range(RANGES)]
+        kept = self._possible(ranges, filter) or [0]
+        return Period(*frame_times(reader, step * np.array([kept[0], kept[-1] + 1])))
 
     def _narrowed(self, places: np.ndarray, filter: pc.Expression) -> np.ndarray:
         """Cut the ids into ranges and drop those that the filter rules out, while that pays."""

@@ -37,8 +37,9 @@ def answer(
             for name, value in options.items():
                 connection.execute(f"SET {name} = ?", [value])
             _check_reads_only(connection, sql)
+            connection.register("recordings", RecordingsTable(reader))
             for name, table in _tables(reader).items():
-                connection.register(name, table)
+                _create_view(connection, name, table)
             yield connection.sql(sql).to_arrow_reader(BATCH_ROWS)
         except BrokenPipeError:
             raise
@@ -47,15 +48,25 @@ def answer(
     reader.check_current()
 
 
-def _tables(reader: StoreReader) -> dict[str, Any]:
+def _tables(reader: StoreReader) -> dict[str, tables.Table]:
     found = {
         "segments": tables.segments(reader, reader.tiers),
+        "parameters": tables.parameters(reader, reader.tiers),
         "boundaries": tables.boundaries(reader, reader.tiers),
     }
     if "gfm" in reader.stages:
         found |= {"frames": tables.frames(reader), "components": tables.Components(reader)}
-    lazy = {name: LazyTable(table) for name, table in found.items()}
-    return {"recordings": RecordingsTable(reader), **lazy}
+    return found
+
+
+def _create_view(connection: Any, name: str, table: tables.Table) -> None:
+    """DuckDB guesses that an Arrow dataset has one row, and so would hold all of it for a join.
+
+    It cannot be told the size, but it adds that of a union's other side, which gives no row.
+    """
+    nulls = ", ".join("NULL" for _ in table.columns)
+    none = connection.sql(f"SELECT {nulls} FROM range({table.size()}) LIMIT (SELECT 0)")
+    connection.from_arrow(LazyTable(table)).union(none).create_view(name)
 
 
 def _check_reads_only(connection: Any, sql: str) -> None:

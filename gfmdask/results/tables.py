@@ -38,6 +38,11 @@ class Table:
     def tracks(self, places: np.ndarray) -> Tracks:
         return Tracks.of(self.reader, self.groups, places)
 
+    def size(self) -> int:
+        """Its rows, or somewhat more."""
+        places = np.flatnonzero(self.reader.column("status") == "ok")
+        return int(self.tracks(places).count.sum())
+
     def scan(
         self, tracks: Tracks, names: Iterable[str], period: Period = WHOLE
     ) -> Iterator[pa.RecordBatch]:
@@ -68,6 +73,9 @@ class Components(Table):
             **_stored(pa.float32(), "weight", "center", "precision"),
         )
 
+    def size(self) -> int:
+        return super().size() * self.reader.settings.gfm.components
+
     def _array(self, rows: Rows, name: str) -> pa.Array:
         column, counts = self.columns[name], np.maximum(rows["n_components"], 0)
         values = column.read(rows)
@@ -81,10 +89,6 @@ def segments(reader: StoreReader, tiers: Sequence[str]) -> Table:
         name: Column(pa.float64(), functools.partial(segment_means, name=name))
         for name in (MEANS if "gfm" in reader.stages else ())
     }
-    parameters = {
-        name: Column(pa.list_(pa.float32()), functools.partial(_lists, name=name))
-        for name in GGD_PARAMETERS
-    }
     return Table(
         reader,
         [f"segments/{tier}" for tier in tiers],
@@ -93,8 +97,15 @@ def segments(reader: StoreReader, tiers: Sequence[str]) -> Table:
         duration=Column(pa.float64(), durations),
         **_stored(pa.string(), "label"),
         **means,
-        **parameters,
     )
+
+
+def parameters(reader: StoreReader, tiers: Sequence[str]) -> Table:
+    """The segments with their GΓD's parameters, which would make the plain table slow and wide."""
+    table = segments(reader, tiers)
+    for name in GGD_PARAMETERS:
+        table.columns[name] = Column(pa.list_(pa.float32()), functools.partial(_lists, name=name))
+    return table
 
 
 def boundaries(reader: StoreReader, tiers: Sequence[str]) -> Table:

@@ -97,7 +97,7 @@ class Store:
         if means:
             reader.check_stage("gfm")
         names = SEGMENT_COLUMNS + MEANS * means + tables.GGD_PARAMETERS * parameters
-        table = tables.segments(reader, choose_tiers(reader, tier))
+        table = tables.parameters(reader, choose_tiers(reader, tier))
         return _frame(table, recordings, Period.of(start, end), names)
 
     def boundaries(
@@ -114,7 +114,7 @@ class Store:
         return _frame(table, recordings, Period.of(start, end), table.columns)
 
     def query(self, sql: str, *, memory: str | None = None) -> pd.DataFrame:
-        """The answer to a SELECT over recordings, segments, boundaries, frames and components."""
+        """The answer to a SELECT over the tables of `gfmdask query`."""
         from gfmdask.results.sql import answer
 
         with answer(self._reader, sql, memory) as batches:

@@ -19,8 +19,8 @@ MOST_ROWS = 1000
 def query(store: str, sql: str, format: str, memory: str | None) -> None:
     """Answer SQL over STORE, with DuckDB. SQL may be - for standard input.
 
-    The tables are recordings, segments, boundaries, frames and components; "DESCRIBE segments"
-    lists one's columns. A query cannot change the store or read other files.
+    The tables are recordings, segments, boundaries, frames, components and parameters;
+    "DESCRIBE segments" lists one's columns. A query cannot change the store or read other files.
     """
     from gfmdask.io.store.reader import StoreReader
     from gfmdask.results import answers

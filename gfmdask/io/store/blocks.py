@@ -7,6 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import zarr
 
+from gfmdask.errors import StoreError
+from gfmdask.io.urls import remote_errors
+
 
 def split(start: int, stop: int, block: int) -> Iterator[tuple[int, slice]]:
     """The blocks that rows `start` to `stop` touch: each one's number, and the rows within it."""
@@ -18,10 +21,10 @@ class BlockCache:
     """Reads an array by blocks and keeps the latest, since neighbouring recordings share them."""
 
     def __init__(self, array: zarr.Array) -> None:
-        self.dtype = array.dtype
+        self._array, self.dtype = array, array.dtype
         self._size = size = array.chunks[0]
         self._empty = np.empty((0, *array.shape[1:]), array.dtype)
-        self._block = functools.lru_cache(3)(lambda n: array[n * size : (n + 1) * size])
+        self._block = functools.lru_cache(3)(lambda n: read_rows(array, n * size, (n + 1) * size))
 
     def read(self, start: int, stop: int) -> np.ndarray:
         parts = [self._block(n)[within] for n, within in split(start, stop, self._size)]
@@ -29,15 +32,26 @@ class BlockCache:
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         """The rows with these numbers. In whatever order they come, no block is read twice."""
+        if len(rows) > 2 * self._size and np.ptp(rows) < 2 * len(rows):
+            first = int(rows.min())  # Zarr reads many blocks much faster in one call.
+            return read_rows(self._array, first, int(rows.max()) + 1)[rows - first]
         taken = np.empty((len(rows), *self._empty.shape[1:]), self.dtype)
         numbers = rows // self._size
         order = np.argsort(numbers, kind="stable")
         edges = np.flatnonzero(np.diff(numbers[order], prepend=-1, append=-1))
-        for first, stop in itertools.pairwise(edges):
+        for first, stop in itertools.pairwise(edges.tolist()):
             places = order[first:stop]
             number = int(numbers[places[0]])
             taken[places] = self._block(number)[rows[places] - number * self._size]
         return taken
+
+
+def read_rows(array: zarr.Array, start: int, stop: int | None) -> np.ndarray:
+    with remote_errors():
+        try:
+            return np.asarray(array[start:stop])
+        except (ValueError, RuntimeError) as error:  # From a checksum or a codec.
+            raise StoreError(f"the store is damaged in {array.path}: {error}") from None
 
 
 class Window:

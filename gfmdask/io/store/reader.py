@@ -11,7 +11,7 @@ import numpy as np
 import zarr
 
 from gfmdask.errors import InputError, StoreError
-from gfmdask.io.store.blocks import BlockCache, Window
+from gfmdask.io.store.blocks import BlockCache, Window, read_rows
 from gfmdask.io.store.format import check_format
 from gfmdask.io.store.objects import PROGRESS, Objects
 from gfmdask.settings.model import TIERS, Settings
@@ -56,7 +56,7 @@ class StoreReader:
     def column(self, name: str) -> np.ndarray:
         """A variable of `recordings`, read once. Text comes as objects."""
         if name not in self._columns:
-            values = np.asarray(self.array(f"recordings/{name}")[:])
+            values = read_rows(self.array(f"recordings/{name}"), 0, None)
             self._columns[name] = values.astype(object) if values.dtype.kind == "T" else values
         return self._columns[name]
 

@@ -97,7 +97,7 @@ def waveform(row: Row, period: Period) -> np.ndarray | None:
     from gfmdask.io.corpus.files import states
     from gfmdask.io.store.ledger import load_plan
 
-    recording = load_plan(row.reader.objects).recordings.get(row["recording"])
+    recording = load_plan(row.reader.objects, row["recording"]).recordings.get(row["recording"])
     if recording is None:  # A copy that was made with Zarr or xarray has no plan.
         return None
     entry, survey, rate = recording.entry, recording.surveyed, row["rate"]
