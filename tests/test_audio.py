@@ -87,8 +87,11 @@ def test_public_formats_decode_to_their_lengths(data):
         read(entries.pop("sph2pipe/123_2ulaw_shn.sph"))
     for name, entry in entries.items():
         row, (_, found) = expected[name], read(entry, 1)
-        wanted = int(row["rate"]), int(row["channels"]), int(row["samples"] or 236)
-        assert (found.rate, found.channels, found.samples) == wanted, name
+        lengths = {int(row["samples"] or 236)}
+        if name.endswith(".m4a"):  # Newer FFmpegs drop the codec's padding, as the container asks.
+            lengths.add(int(row["form"].rpartition("the container declares ")[2]))
+        assert (found.rate, found.channels) == (int(row["rate"]), int(row["channels"])), name
+        assert found.samples in lengths, name
         assert bool(found.message) == ("early-eof" in name), name
 
 
@@ -175,7 +178,8 @@ def test_what_follows_the_audio_is_not_audio(place, tail):
 )
 def test_files_from_a_pipe(place, form, codec, rate):
     samples = np.concatenate([np.zeros(rate, np.float32), sweep(3, rate)])
-    content = encoded(samples, form, codec, rate, piped=True, abr="1", b="32000")
+    variable = {"abr": "1"} if form == "mp3" else {}
+    content = encoded(samples, form, codec, rate, piped=True, b="32000", **variable)
     _, found = read(place(content, f"take.{form.replace('adts', 'aac')}"))
     assert 4 <= found.samples / found.rate < 4.15
     assert found.message == ""
@@ -407,3 +411,11 @@ def test_memory_does_not_grow_with_length(tmp_path, form):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * BLOCK * 2 * 4
+
+
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    with soundfile.SoundFile(path := tmp_path / "take.flac", "w", 16_000, 1) as file:
+        file.title = "cafX"
+        file.write(np.linspace(-0.5, 0.5, 4000))
+    path.write_bytes(path.read_bytes().replace(b"cafX", b"caf\xe9"))
+    assert read(list_corpus(path)[0])[1].samples == 4000

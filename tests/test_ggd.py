@@ -26,7 +26,7 @@ def draw(truth, size, seed=0):
 
 
 def parameters(fit):
-    return fit[PARAMETERS].to_array().values
+    return fit[PARAMETERS].to_dataarray().values
 
 
 def log_density(x, eta, beta, gamma):
@@ -71,13 +71,13 @@ def test_nothing_to_fit_is_not_converged(options):
 @pytest.mark.parametrize("options", EVERY, ids=str)
 def test_ten_samples_give_a_finite_answer(options):
     fit = fit_ggd(draw(GAUSSIAN, (12, 10)), **options)
-    assert np.isfinite(fit.to_array()).all()
+    assert np.isfinite(fit.to_dataarray()).all()
 
 
 @given(x=arrays(float, st.integers(0, 12)), options=st.sampled_from(EVERY))
 def test_any_floats_give_no_infinity(x, options):
     fit = fit_ggd(x, **options)
-    assert not np.isinf(fit.to_array()).any()
+    assert not np.isinf(fit.to_dataarray()).any()
     assert np.isfinite(parameters(fit)).all() or not fit.converged
 
 

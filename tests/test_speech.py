@@ -189,8 +189,8 @@ def test_segments_tile_the_recording_with_labels_in_turn(length, rate, gain, sil
     np.testing.assert_array_equal([*start, len(samples) / rate], [0, *end])
     assert np.all(start < end)
     assert np.all(label[1:] != label[:-1])
-    assert np.isfinite(found[["eta", "beta", "gamma"]].to_array()).all()
-    assert np.isfinite(found[["glrt", "delta_bic"]].to_array()[:, 1:]).all()
+    assert np.isfinite(found[["eta", "beta", "gamma"]].to_dataarray()).all()
+    assert np.isfinite(found[["glrt", "delta_bic"]].to_dataarray()[:, 1:]).all()
 
 
 def test_a_wrong_setting_is_named():

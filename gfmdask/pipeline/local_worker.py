@@ -3,8 +3,11 @@
 import signal
 
 import zarr
+from distributed import Worker
 
-# Ctrl-C reaches the whole process group. The client closes its workers in good order.
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-# A worker has one core, whatever the machine has.
-zarr.config.set({"threading.max_workers": 1})
+
+def dask_setup(worker: Worker) -> None:
+    # Ctrl-C reaches the whole process group. The client closes its workers in good order.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # A worker has one core, whatever the machine has.
+    zarr.config.set({"threading.max_workers": 1})

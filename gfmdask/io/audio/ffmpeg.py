@@ -4,6 +4,7 @@ import itertools
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 import av
 import numpy as np
@@ -21,6 +22,8 @@ _OPTIONS = {
     "mpeg,mpegts,nistsphere,ogg,shn,w64,wav,wv",
     "protocol_whitelist": "none",
 }
+# Before version 19, PyAV refuses a file whose tags are not UTF-8.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__ < "19" else {}
 _GUESSED_LENGTHS = ("aac", "ac3", "amr", "eac3", "mpeg", "mpegts", "asf", "avi", "wav")
 _UNINDEXED = ("nistsphere", "shn")
 _RUN_IN_SECONDS = 0.5  # After a jump, a lossy codec needs some packets to recover.
@@ -37,7 +40,7 @@ class FfmpegDecoder:
         self.notes: list[str] = []
         self._lost, self._damaged, file = 0, False, self._file
         file.seek(0)
-        self._container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="ignore")
+        self._container = av.open(file, "r", container_options=_OPTIONS, **_ANY_TAGS)
         try:
             if not self._container.streams.audio:
                 raise AudioError("the file has no sound track")
