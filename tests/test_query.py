@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import signal
+import threading
 
 import numpy as np
 import pandas as pd
@@ -177,3 +179,17 @@ def test_a_table_is_aligned_bounded_and_inert(store):
 )
 def test_a_wrong_query_is_explained(awkward, arguments, message):
     assert message in command("query", awkward[0].url, *arguments, status=1).stderr
+
+
+def test_a_damaged_store_is_named_without_a_traceback(tmp_path):
+    store = made_up_store(tmp_path / "s", ["a"], {"phones": 2})
+    (store / "segments/phones/end/c/0").write_bytes(b"cut short")
+    (line,) = command("query", store, "FROM segments", status=1).stderr.splitlines()
+    assert line.startswith("Error: the store is damaged in segments/phones/end")
+
+
+def test_ctrl_c_ends_a_query(view):
+    press = threading.Timer(0.3, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    press.start()
+    with pytest.raises(KeyboardInterrupt):
+        view.query("SELECT sum(sin(range)) FROM range(2_000_000_000)")

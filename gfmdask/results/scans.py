@@ -28,6 +28,8 @@ class Scanner(NamedTuple):
 
 class Scannable(ds.Dataset):
     schema: pa.Schema = None
+    failure: Exception | None = None
+    """What ended a scan. DuckDB passes on only the text of its traceback."""
 
     def batches(self, names: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
         """At least the rows that pass the filter."""
@@ -37,12 +39,19 @@ class Scannable(ds.Dataset):
         self, columns: Sequence[str] | None = None, filter: pc.Expression | None = None
     ) -> Scanner:
         wanted = list(columns or self.schema.names)
-        needed = list(dict.fromkeys([*wanted, *self._columns_in(filter)]))
-        read = (pa.Table.from_batches([batch]) for batch in self.batches(needed, filter))
-        passed = (rows if filter is None else rows.filter(filter) for rows in read)
-        parts = (part for rows in passed for part in rows.select(wanted).to_batches())
         schema = pa.schema(map(self.schema.field, wanted))
-        return Scanner(pa.RecordBatchReader.from_batches(schema, parts))
+        return Scanner(pa.RecordBatchReader.from_batches(schema, self._passing(wanted, filter)))
+
+    def _passing(self, wanted: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
+        try:
+            needed = list(dict.fromkeys([*wanted, *self._columns_in(filter)]))
+            for batch in self.batches(needed, filter):
+                rows = pa.Table.from_batches([batch])
+                rows = rows if filter is None else rows.filter(filter)
+                yield from rows.select(wanted).to_batches()
+        except Exception as error:
+            self.failure = error
+            raise
 
     def _columns_in(self, filter: pc.Expression | None) -> Iterator[str]:
         """An expression does not tell its columns, but it fails without any one of them."""
@@ -68,22 +77,22 @@ class RecordingsTable(Scannable):
 
 class LazyTable(Scannable):
     def __init__(self, table: Table) -> None:
-        self._table, self.schema = table, table.schema()
+        self.table, self.schema = table, table.schema()
 
     def batches(self, names: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
-        places, used = choose_recordings(self._table.reader), set(self._columns_in(filter))
+        places, used = choose_recordings(self.table.reader), set(self._columns_in(filter))
         if "recording" in used:
             places = self._narrowed(places, filter)
-        tracks = self._table.tracks(places)
+        tracks = self.table.tracks(places)
         if "tier" in used:
             tiers = [pc.field("tier") == tier for tier in tracks.tiers]
             tracks = tracks[np.isin(tracks.group, self._possible(tiers, filter))]
         period = self._period(places, filter) if "frame" in used else WHOLE
-        return self._table.scan(tracks.as_stored(), names, period)
+        return self.table.scan(tracks.as_stored(), names, period)
 
     def _period(self, places: np.ndarray, filter: pc.Expression) -> Period:
         """One that holds every `frame` that may pass. DuckDB does not hand on ranges of `time`."""
-        reader, frame = self._table.reader, pc.field("frame")
+        reader, frame = self.table.reader, pc.field("frame")
         step = int(reader.column("frame_count")[places].max(initial=0)) // RANGES + 1
         ranges = [(frame >= n * step) & (frame < (n + 1) * step) for n in range(RANGES)]
         kept = self._possible(ranges, filter) or [0]
@@ -91,7 +100,7 @@ class LazyTable(Scannable):
 
     def _narrowed(self, places: np.ndarray, filter: pc.Expression) -> np.ndarray:
         """Cut the ids into ranges and drop those that the filter rules out, while that pays."""
-        ids, recording = self._table.reader.column("recording"), pc.field("recording")
+        ids, recording = self.table.reader.column("recording"), pc.field("recording")
         while len(places):
             parts = np.array_split(places, min(RANGES, len(places)))
             ranges = [(recording >= ids[part[0]]) & (recording <= ids[part[-1]]) for part in parts]

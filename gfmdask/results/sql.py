@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,24 +32,39 @@ def answer(
 ) -> Iterator[pa.RecordBatchReader]:
     """The result, in batches. Past `memory`, DuckDB sorts and joins in a temporary folder."""
     duckdb = import_extra("duckdb", "sql")
+    recordings, large = RecordingsTable(reader), _tables(reader)
     with tempfile.TemporaryDirectory(prefix="gfmdask-") as spill, duckdb.connect() as connection:
         try:
             options = {"temp_directory": spill, "memory_limit": memory or MEMORY, **_SEALED}
             for name, value in options.items():
                 connection.execute(f"SET {name} = ?", [value])
             _check_reads_only(connection, sql)
-            connection.register("recordings", RecordingsTable(reader))
-            for name, table in _tables(reader).items():
+            connection.register("recordings", recordings)
+            for name, table in large.items():
                 _create_view(connection, name, table)
-            yield connection.sql(sql).to_arrow_reader(BATCH_ROWS)
+            with _interruptible(connection, sql) as batches:
+                yield batches
         except BrokenPipeError:
             raise
         except (duckdb.Error, pa.ArrowException, OSError) as error:
-            raise InputError(_explained(str(error), reader)) from None
+            failures = (each.failure for each in (recordings, *large.values()) if each.failure)
+            raise next(failures, None) or _explained(str(error), reader) from None
     reader.check_current()
 
 
-def _tables(reader: StoreReader) -> dict[str, tables.Table]:
+@contextmanager
+def _interruptible(connection: Any, sql: str) -> Iterator[pa.RecordBatchReader]:
+    """DuckDB sees no Ctrl-C while it streams, so another thread waits on it."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            reader = thread.submit(lambda: connection.sql(sql).to_arrow_reader(BATCH_ROWS)).result()
+            batches = iter(lambda: thread.submit(next, reader, None).result(), None)
+            yield pa.RecordBatchReader.from_batches(reader.schema, batches)
+        finally:
+            connection.interrupt()
+
+
+def _tables(reader: StoreReader) -> dict[str, LazyTable]:
     found = {
         "segments": tables.segments(reader, reader.tiers),
         "parameters": tables.parameters(reader, reader.tiers),
@@ -56,17 +72,17 @@ def _tables(reader: StoreReader) -> dict[str, tables.Table]:
     }
     if "gfm" in reader.stages:
         found |= {"frames": tables.frames(reader), "components": tables.Components(reader)}
-    return found
+    return {name: LazyTable(table) for name, table in found.items()}
 
 
-def _create_view(connection: Any, name: str, table: tables.Table) -> None:
+def _create_view(connection: Any, name: str, lazy: LazyTable) -> None:
     """DuckDB guesses that an Arrow dataset has one row, and so would hold all of it for a join.
 
     It cannot be told the size, but it adds that of a union's other side, which gives no row.
     """
-    nulls = ", ".join("NULL" for _ in table.columns)
-    none = connection.sql(f"SELECT {nulls} FROM range({table.size()}) LIMIT (SELECT 0)")
-    connection.from_arrow(LazyTable(table)).union(none).create_view(name)
+    nulls = ", ".join("NULL" for _ in lazy.schema)
+    none = connection.sql(f"SELECT {nulls} FROM range({lazy.table.size()}) LIMIT (SELECT 0)")
+    connection.from_arrow(lazy).union(none).create_view(name)
 
 
 def _check_reads_only(connection: Any, sql: str) -> None:
@@ -75,13 +91,13 @@ def _check_reads_only(connection: Any, sql: str) -> None:
         raise InputError("give one statement that only reads, such as SELECT or DESCRIBE")
 
 
-def _explained(message: str, reader: StoreReader) -> str:
+def _explained(message: str, reader: StoreReader) -> InputError:
     """DuckDB's message, and what it cannot know."""
-    lowered, gfm = message.lower(), ("frames", "components", *tables.MEANS)
-    if 'near "end"' in lowered:
-        return f'{message}\nEND is a word of SQL: write the column as "end", in double quotes.'
-    if "out of memory" in lowered:
-        return f"{message.splitlines()[0]}\nAllow more with --memory, or use approx_quantile."
-    if "gfm" not in reader.stages and any(name in lowered.partition("\n")[0] for name in gfm):
-        return f"{message}\nThis store has no GFM; add it with `gfmdask run --gfm`."
-    return message
+    first, gfm = message.partition("\n")[0], ("frames", "components", *tables.MEANS)
+    if 'near "end"' in first.lower():
+        message += '\nEND is a word of SQL: write the column as "end", in double quotes.'
+    elif "Out of Memory" in first:
+        message = f"{first}\nAllow more with --memory, or use approx_quantile."
+    elif "gfm" not in reader.stages and any(name in first.lower() for name in gfm):
+        message += "\nThis store has no GFM; add it with `gfmdask run --gfm`."
+    return InputError(message)

@@ -76,7 +76,7 @@ def draw_curve(
     if len(boundaries) <= MOST_MARKS and len(times):
         at = np.interp(boundaries, times, height)
         axes.plot(boundaries, at, "o", color=colour, markersize=3, markeredgewidth=0)
-    top = float(height.max(initial=1))
+    top = float(height.max(initial=0)) or 1.0
     ticks = [float(f"{share * top**2:.1g}") for share in (0, 0.15, 0.7)]
     axes.set_yticks(np.sqrt(ticks), [f"{tick:g}" for tick in ticks])
     axes.set_ylim(0, 1.1 * top)
