@@ -1,5 +1,6 @@
 """Whole commands that read a store: on ten hours, and on 20 million segments."""
 
+import itertools
 import os
 import shutil
 import subprocess
@@ -12,9 +13,8 @@ import numpy as np
 import soundfile
 
 import gfmdask
-from benchmarks.common import DATA, SCRATCH, print_table
+from benchmarks.common import SCRATCH, print_table, speech
 from benchmarks.made_up import RATE, made_up_store, write_columns, write_index
-from gfmdask.io.corpus.entry import Source
 from gfmdask.io.corpus.files import states
 from gfmdask.io.store.layout import FRAME_BLOCK
 from gfmdask.io.store.ledger import load_plan
@@ -35,12 +35,7 @@ main()
 
 def ten_hours(folder: Path) -> Path:
     """A store of one recording, `long`: a real run on one block of TIMIT, repeated."""
-    sentences = [soundfile.read(each)[0] for each in sorted((DATA / "timit").rglob("*.wav"))]
-    tile, audio, store = (
-        np.concatenate(sentences)[:TILE_SAMPLES],
-        folder / "long.wav",
-        folder / "10h",
-    )
+    tile, audio, store = speech()[:TILE_SAMPLES], folder / "long.wav", folder / "10h"
     soundfile.write(audio, tile[:-1], RATE)
     gfmdask.run(audio, store, workers=1)
     with soundfile.SoundFile(audio, "w", RATE, 1) as file:
@@ -49,17 +44,11 @@ def ten_hours(folder: Path) -> Path:
     small, plan = StoreReader(store), load_plan(Objects(store))
     recording, frames = plan.recordings["long"], Span(0, TILES * FRAME_BLOCK)
     stamp = states([str(audio)])[str(audio)].stamp
-    recording.entry = replace(recording.entry, sources=(Source(str(audio)),), stamp=stamp)
+    recording.entry = replace(recording.entry, stamp=stamp)
     recording.survey = replace(recording.surveyed, samples=TILES * TILE_SAMPLES - 1)
     for axis in plan.lengths:
         recording.spans[axis], plan.lengths[axis] = frames, frames.stop
-    for group in ("features", "spectrogram", "gfm"):
-        for block in [
-            each for each in (store / group).glob("*/c/0") if "frequency" not in each.parts
-        ]:
-            for number in range(1, TILES):
-                copy = shutil.copytree if block.is_dir() else shutil.copy
-                copy(block, block.with_name(str(number)), **_linking(block))
+    _repeat_first_blocks(store)
     for tier in small.tiers:
         columns = _tiled_segments(small, tier)
         recording.rows[tier] = Rows(0, 0, len(columns["start"]))
@@ -69,8 +58,16 @@ def ten_hours(folder: Path) -> Path:
     return store
 
 
-def _linking(block: Path) -> dict:
-    return {"copy_function": os.link} if block.is_dir() else {}
+def _repeat_first_blocks(store: Path) -> None:
+    """As hard links, which take no space."""
+    groups = [store / name for name in ("features", "spectrogram", "gfm")]
+    blocks = [each for group in groups for each in group.glob("*/c/0")]
+    blocks.remove(store / "spectrogram/frequency/c/0")
+    for block, number in itertools.product(blocks, range(1, TILES)):
+        if block.is_dir():
+            shutil.copytree(block, block.with_name(str(number)), copy_function=os.link)
+        else:
+            os.link(block, block.with_name(str(number)))
 
 
 def _tiled_segments(small: StoreReader, tier: str) -> dict[str, np.ndarray]:
@@ -121,8 +118,9 @@ def on_ten_hours(store: Path, out: Path) -> dict[str, tuple[str, str]]:
 
 def on_twenty_million(store: Path, out: Path) -> dict[str, tuple[str, str]]:
     one = "speaker0789/take12"
+    open_store = gfmdask.open
     start = time.perf_counter()
-    assert len(gfmdask.open(store).segments(one)) == SEGMENTS_EACH
+    assert len(open_store(store).segments(one)) == SEGMENTS_EACH
     seconds = time.perf_counter() - start
     total = "SELECT recording, count(*), sum(duration) FROM segments GROUP BY ALL"
     return {

@@ -59,6 +59,13 @@ def test_a_store_on_s3_grows_like_a_local_one(s3, threads, tmp_path, caplog):
     gfmdask.run(audio, tmp_path / "local", **change)
     np.testing.assert_equal(results("s3://bucket/store"), results(tmp_path / "local"))
     assert overview("s3://bucket/store")["ok"] == 2
+    remote, local = gfmdask.open("s3://bucket/store"), gfmdask.open(tmp_path / "local")
+    assert remote["a"].equals(local["a"])
+    assert remote.query("FROM segments ORDER BY ALL").equals(
+        local.query("FROM segments ORDER BY ALL")
+    )
+    assert gfmdask.export("s3://bucket/store", tmp_path / "a.csv").recordings == 2
+    assert gfmdask.plot_recording("s3://bucket/store", "a").axes[0].get_ylabel() == "waveform"
     stored = s3.cat(s3.find("bucket/store")).values()
     assert SECRET.encode() not in b"".join([*stored, caplog.text.encode()])
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import signal
+import sys
 import threading
 
 import numpy as np
@@ -174,7 +175,7 @@ def test_a_table_is_aligned_bounded_and_inert(store):
         (["FROM frames"], "has no GFM"),
         (["SELECT recording::INT FROM segments"], "Could not convert"),
         (["SELECT 1", "--memory", "lots"], "emory"),
-        (["SELECT median(range) FROM range(9999999)", "--memory", "10MB"], "--memory"),
+        (["SELECT list(range) FROM range(9999999)", "--memory", "10MB"], "--memory"),
     ],
 )
 def test_a_wrong_query_is_explained(awkward, arguments, message):
@@ -193,3 +194,17 @@ def test_ctrl_c_ends_a_query(view):
     press.start()
     with pytest.raises(KeyboardInterrupt):
         view.query("SELECT sum(sin(range)) FROM range(2_000_000_000)")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
+@pytest.mark.usefixtures("common")
+def test_a_total_over_twenty_million_segments_streams_them(tmp_path):
+    from benchmarks.results import measure
+
+    ids = [f"speaker{number:04}/take" for number in range(1000)]
+    store = made_up_store(tmp_path / "s", ids, {"phones": 20_000})
+    total = (
+        "SELECT rate, recording, sum(s.duration) FROM segments s JOIN recordings USING (recording)"
+    )
+    _, mebibytes = measure("query", store, f"{total} GROUP BY ALL")
+    assert int(mebibytes) < 512  # Those columns, held whole, take 800.
