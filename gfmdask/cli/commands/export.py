@@ -51,9 +51,8 @@ def export(
         tiers=listed(tiers),
         overwrite=overwrite,
     )
-    summary = (
-        f"{done.segments:,} segments ({', '.join(done.tiers)}) of {done.recordings:,} recordings"
-    )
+    summary = f"{done.segments:,} segment(s) in {', '.join(done.tiers)}"
+    summary += f" of {done.recordings:,} recording(s)"
     if out != "-":
         click.echo(plain(f"{done.path}: {summary}."), err=True)
     if done.note:
