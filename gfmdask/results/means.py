@@ -15,7 +15,8 @@ def segment_means(segments: Rows, name: str) -> np.ndarray:
     frames = reader.column("frame_count")[segments.place]
     first = first_frames(segments["start"], hop)
     counts = np.minimum(first_frames(segments["end"], hop), frames) - first
-    nearest = np.minimum(np.rint((segments["start"] + segments["end"]) / 2 / hop), frames - 1)
+    middle = (segments["start"] + segments["end"]) / 2
+    nearest = np.minimum(np.floor(middle / hop + 0.5), frames - 1)  # Of two, the later, as xarray.
     first = np.where(counts > 0, first, nearest.astype(int))
     first += reader.column("frame_start")[segments.place]
     sums, known = np.zeros((2, len(segments)))
