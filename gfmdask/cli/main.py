@@ -1,5 +1,7 @@
 """The `gfmdask` command: finds its subcommands and turns errors into messages."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -30,6 +32,9 @@ def main() -> None:
 
     Exit status: 0 done, 1 error, 2 wrong usage, 3 done but some recordings failed.
     """
+    # Collecting garbage among the libraries' objects would take much of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 for module in pkgutil.iter_modules(commands.__path__):

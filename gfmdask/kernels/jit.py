@@ -16,6 +16,8 @@ from filelock import FileLock
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+from gfmdask.errors import GfmdaskError
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 KERNELS = Path(__file__).parent
@@ -91,7 +93,8 @@ def cache_root() -> Path:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:
-        # Child processes inherit the variable, so local workers share what is compiled.
-        os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp()
-        return cache_root()
+        root = Path(tempfile.gettempdir()) / f"gfmdask-{os.getuid()}"
+        root.mkdir(mode=0o700, exist_ok=True)
+        if root.lstat().st_uid != os.getuid():  # Its owner could put any code in it.
+            raise GfmdaskError("set NUMBA_CACHE_DIR to a folder that you can write to") from None
     return root

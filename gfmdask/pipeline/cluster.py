@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, wait
+from distributed import Client, Nanny, Scheduler, Security, SpecCluster, wait
 from distributed.system import MEMORY_LIMIT
 
 from gfmdask.errors import ClusterError
@@ -21,25 +21,40 @@ LOCAL_CONFIG = {
     # The run itself decides whether a worker's death was a recording's fault.
     "distributed.scheduler.allowed-failures": 0,
     "distributed.worker.profile.interval": "100ms",
+    # Dask has workers return freed memory at once, and then fault it in again for each block.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
 }
 
 
 @contextlib.contextmanager
 def local_cluster(workers: int) -> Iterator[Client]:
     """Processes of one thread each, so that a crash takes one job with it. Loopback only."""
+    # Loopback is open to the machine's other users; a fresh key is not.
+    security = Security.temporary()
+    private = {
+        "host": "127.0.0.1",
+        "protocol": "tls://",
+        "security": security,
+        "dashboard_address": "127.0.0.1:0",
+    }
+    worker = {
+        "nthreads": 1,
+        "memory_limit": 0,
+        "dashboard": False,  # LocalCluster would load Bokeh in each worker.
+        "silence_logs": logging.CRITICAL,
+        "preload": "gfmdask.pipeline.local_worker",
+    }
+    nanny = {"cls": Nanny, "options": private | worker}
     with (
         dask.config.set(LOCAL_CONFIG),
         _script_hidden(),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host="127.0.0.1",
-            security=True,  # Loopback is open to the machine's other users; a fresh key is not.
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            memory_limit=0,
+        SpecCluster(
+            scheduler={"cls": Scheduler, "options": private | {"port": 0, "dashboard": True}},
+            workers=dict.fromkeys(range(workers), nanny),
+            worker=nanny,
+            security=security,
             silence_logs=logging.CRITICAL,
-            preload="gfmdask.pipeline.local_worker",
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):

@@ -16,12 +16,6 @@ def load_plan(objects: Objects, only: str | None = None) -> Plan:
     return Plan() if content is None else Plan.from_bytes(content, objects.url, only)
 
 
-def save_plan(objects: Objects, plan: Plan) -> None:
-    content = plan.to_bytes()
-    if content != objects.read(PLAN):
-        objects.write(PLAN, content)
-
-
 class Records:
     """One stage's records. Each is written last, so work that has none is done again."""
 

@@ -57,6 +57,8 @@ class Objects:
     @remote_errors()
     def differing(self, contents: Mapping[str, bytes]) -> list[str]:
         """The keys whose objects are not as given. Object storage answers for many at once."""
+        if not contents:
+            return []
         whole = [None] * len(contents)
         found = self.filesystem.cat_ranges(list(map(self.path, contents)), whole, whole)
         return [key for key, held in zip(contents, found, strict=True) if held != contents[key]]

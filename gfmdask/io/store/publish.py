@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import zarr
@@ -18,11 +19,12 @@ ROOT = "zarr.json"
 STATUS_CHUNKS = "recordings/status/c/"
 
 
-def publish(objects: Objects, plan: Plan) -> None:
+def publish(objects: Objects, plan: Plan, known: Mapping[str, bytes]) -> dict[str, bytes]:
     """Write each object that differs, in an order that is safe to interrupt anywhere.
 
     A status turns to pending before its results go, and to ok after they are all visible.
     Readers take every shape from the root, so it follows the objects that it describes.
+    Returns the objects, which need not be read again if they are given as `known`.
     """
     drafts = _draft(plan)
     unfinished = bool(plan.pending())
@@ -32,11 +34,13 @@ def publish(objects: Objects, plan: Plan) -> None:
             return 0 if unfinished else 3
         return 2 if key == ROOT else 1
 
-    for _, keys in itertools.groupby(sorted(objects.differing(drafts), key=turn), turn):
+    doubtful = {key: content for key, content in drafts.items() if known.get(key) != content}
+    for _, keys in itertools.groupby(sorted(objects.differing(doubtful), key=turn), turn):
         objects.write_all({key: drafts[key] for key in keys})
     for name in objects.names("recordings"):
         if name != ROOT and f"recordings/{name}/{ROOT}" not in drafts:
             objects.remove(f"recordings/{name}")
+    return drafts
 
 
 def _draft(plan: Plan) -> dict[str, bytes]:

@@ -10,13 +10,16 @@ from gfmdask.errors import StoreError
 from gfmdask.io.store import layout, ledger, lock
 from gfmdask.io.store.format import check_format
 from gfmdask.io.store.objects import LEDGER, Objects
+from gfmdask.io.store.plan import Plan
 from gfmdask.io.store.publish import ROOT, publish
 
 
 class StoreWriter:
     def __init__(self, objects: Objects, check_claim: lock.Check) -> None:
         self.objects, self.check_claim = objects, check_claim
-        self.plan = ledger.load_plan(objects)
+        self._saved = objects.read(ledger.PLAN)
+        self._published: dict[str, bytes] = {}
+        self.plan = Plan.from_bytes(self._saved, objects.url) if self._saved is not None else Plan()
 
     def records(self, stage: str) -> ledger.Records:
         return ledger.Records(self.objects, stage, self.plan.settings)
@@ -26,15 +29,21 @@ class StoreWriter:
         self.check_claim()
         plan = self.plan
         if plan.discarded:
-            ledger.save_plan(self.objects, plan)
             kept = [stage for stage in plan.stages if stage not in plan.discarded]
-            publish(self.objects, replace(plan, stages=kept))
+            self._save(shown=replace(plan, stages=kept))
             for stage in plan.discarded:
                 for folder in (ledger.stage_folder(stage), *layout.groups(stage)):
                     self.objects.remove(folder)
             plan.discarded = []
-        ledger.save_plan(self.objects, plan)
-        publish(self.objects, plan)
+        self._save(shown=plan)
+
+    def _save(self, shown: Plan) -> None:
+        content = self.plan.to_bytes()
+        if content == self._saved and self._published:
+            return
+        if content != self._saved:
+            self.objects.write(ledger.PLAN, content)
+        self._saved, self._published = content, publish(self.objects, shown, self._published)
 
 
 def holds_store(url: str | os.PathLike[str]) -> bool:
