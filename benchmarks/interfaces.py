@@ -84,7 +84,15 @@ def command_times(path: Path) -> dict[str, float]:
         "plot": ["plot", STORE, path.stem, OUT / "plot.png"],
         "report": ["report", STORE, OUT / "report.html"],
         "evaluate": ["evaluate", STORE, OUT / "all.csv"],
-        "tune": ["tune", STORE, OUT / "all.csv", "--tier", "phones", "--output", OUT / "tuned.toml"],
+        "tune": [
+            "tune",
+            STORE,
+            OUT / "all.csv",
+            "--tier",
+            "phones",
+            "--output",
+            OUT / "tuned.toml",
+        ],
     }
     return {name: command_time(*arguments) for name, arguments in commands.items()}
 
@@ -94,7 +102,7 @@ def librosa_power(samples: np.ndarray) -> np.ndarray:
 
 
 def peers_seconds_an_hour() -> float:
-    """librosa's spectrogram, SciPy's mixtures, and ruptures' phones and changes, from samples."""
+    """For librosa's spectrogram, SciPy's mixtures, and ruptures' phones and changes."""
     baselines, samples = tool("baselines"), speech()[: 12 * 16_000].astype(np.float32)
     frames = librosa_power(speech()).T[:: len(speech()) // 160 // 100] + 1e-14
     cepstra = librosa.feature.mfcc(y=samples, sr=16_000, n_fft=512, hop_length=160).T[:, 1:]

@@ -8,10 +8,9 @@ import numpy as np
 from gfmdask.io.audio import Survey
 from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.io.store import layout
-from gfmdask.io.store.ledger import save_plan
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.plan import Plan, Recording, Rows, Span
-from gfmdask.io.store.publish import publish
+from gfmdask.io.store.writer import claimed
 
 RATE = 16_000
 
@@ -50,8 +49,9 @@ def made_up_store(
 
 
 def write_index(path: Path, plan: Plan) -> None:
-    save_plan(Objects(path), plan)
-    publish(Objects(path), plan)
+    with claimed(path) as store:
+        store.plan = plan
+        store.commit()
 
 
 def write_columns(path: Path, plan: Plan, group: str, columns: Mapping[str, np.ndarray]) -> None:

@@ -15,7 +15,7 @@ from scipy import special
 
 import gfmdask
 from gfmdask.analysis.scoring import BoundaryCounts, count_boundaries
-from gfmdask.analysis.segmenter import low_passed
+from gfmdask.analysis.segmenting.segmenter import low_passed
 
 # η and γ. Each follows each other once.
 GAUSSIAN, GAMMA, LAPLACIAN = (0.5, 2), (0.5, 1), (1, 1)

@@ -175,8 +175,8 @@ def test_common_voice(tmp_path):
         ('path,note\na.wav,"open\nb.wav,x\n', "line 2: a quote is never closed"),
         ("path,Age,age\na.wav,1,2\n", "two columns are named age"),
         ("name,age\nx,3\n", "one of the columns path"),
-        ("a.wav,anna\nb.wav,ben\n", "one of the columns path"),
-        ("anna,a.wav\nben,b.wav\n", "one of the columns path"),
+        ("a.wav,s01\nb.wav,s02\n", "one of the columns path"),
+        ("s01,a.wav\ns02,b.wav\n", "one of the columns path"),
         ("id,path\n", "no recordings"),
     ],
 )
@@ -189,13 +189,13 @@ def test_a_faulty_csv_names_the_cause(tmp_path, text, cause):
 def test_a_kaldi_folder(tmp_path):
     touch(tmp_path, "audio/a.sph", "audio/b c.wav", "data/train/stray.wav")
     folder = tmp_path / "data/train"
-    (folder / "utt2spk").write_text("a ann\nb ben\n")
-    (folder / "spk2gender").write_text("ann f\n")
+    (folder / "utt2spk").write_text("a s01\nb s02\n")
+    (folder / "spk2gender").write_text("s01 f\n")
     script = f"a sph2pipe -f wav -c 2 audio/a.sph |\nb\taudio/b c.wav\nc touch {tmp_path}/ran |\n"
     a, b, c = manifest(folder, script, "wav.scp")
     assert list_corpus(folder) == [a, b, c]
     assert a.sources == (Source(f"{tmp_path}/audio/a.sph", (1,)),)
-    assert (a.extras, b.problem) == ({"speaker": "ann", "gender": "f"}, "")
+    assert (a.extras, b.problem) == ({"speaker": "s01", "gender": "f"}, "")
     assert "not run" in c.problem
     assert not (tmp_path / "ran").exists()
 

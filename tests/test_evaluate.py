@@ -16,7 +16,7 @@ from gfmdask.analysis.scoring import count_boundaries, count_speech
 from gfmdask.cli.main import main
 from gfmdask.errors import InputError
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.results.truth import read_truths
+from gfmdask.results.scores.truth import read_truths
 
 TAKE = "low/take1"
 ticks = st.lists(st.integers(1, 60), unique=True, min_size=1, max_size=25).map(sorted).map(np.array)
@@ -95,15 +95,15 @@ def test_a_change_may_lie_anywhere_between_two_speakers(store, tmp_path):
 
 
 def test_a_tier_for_each_speaker(store, tmp_path):
-    rows = [("ann", 0, 1, "hello"), ("ann", 1, 3, ""), ("ben", 0, 2, ""), ("ben", 2, 3, "hello")]
+    rows = [("s01", 0, 1, "hello"), ("s01", 1, 3, ""), ("s02", 0, 2, ""), ("s02", 2, 3, "hello")]
     reference = write_csv(tmp_path / "a.csv", [(TAKE, *row) for row in rows])
-    assert truth_of(store, reference, "changes", ["ann", "ben"]).spans.tolist() == [[1, 2]]
-    speech = truth_of(store, reference, "speech", ["ann", "ben"])
+    assert truth_of(store, reference, "changes", ["s01", "s02"]).spans.tolist() == [[1, 2]]
+    speech = truth_of(store, reference, "speech", ["s01", "s02"])
     assert (speech.spans.tolist(), speech.covered.tolist()) == ([[0, 1], [2, 3]], [[0, 3]])
 
 
 def test_an_rttm_covers_the_whole_recording_or_its_uem(store, tmp_path):
-    reference = write_rttm(tmp_path / "a.rttm", [(1, 2, "ann")])
+    reference = write_rttm(tmp_path / "a.rttm", [(1, 2, "s01")])
     duration = found(store, "speech")[-1][1]
     assert truth_of(store, reference, "speech").covered.tolist() == [[0, duration]]
     (tmp_path / "a.uem").write_text(f"{TAKE} 1 0.5 2.5\n")

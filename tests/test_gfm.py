@@ -8,7 +8,7 @@ import soxr
 import xarray as xr
 
 from gfmdask import fit_gfm, reconstruct, spectrogram
-from gfmdask.analysis.gfm import GFM_VARIABLES
+from gfmdask.analysis.gfm.fit import GFM_VARIABLES
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.io.synthetic import RATE, synthesise
 from gfmdask.kernels.gfm.options import SOLVERS

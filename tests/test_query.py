@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import gfmdask
 from benchmarks.made_up import made_up_store
 from gfmdask.errors import InputError
-from gfmdask.results import scans
+from gfmdask.results.query import scans
 from tests.reading import AWKWARD_IDS, chunks_read, command, rows_of, stored_segments
 from tests.stores import contents
 

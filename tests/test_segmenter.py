@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 from gfmdask import glrt, segment_features
-from gfmdask.analysis import segmenter
-from gfmdask.analysis.costs import Cost
+from gfmdask.analysis.segmenting import segmenter
+from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.kernels.segment import searches
 from gfmdask.kernels.segment.curve import prominences, window_sums

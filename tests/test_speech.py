@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from gfmdask import segment
-from gfmdask.analysis import speech
-from gfmdask.analysis.features import Features, measure_features
+from gfmdask.analysis.features.stream import Features, measure_features
+from gfmdask.analysis.tiers import speech
 from gfmdask.errors import SettingsError
 from gfmdask.settings.speech import SpeechSettings
 

@@ -12,8 +12,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from gfmdask import segment
-from gfmdask.analysis import segmenter, tracks
-from gfmdask.analysis.features import (
+from gfmdask.analysis.features.stream import (
     FEATURES,
     GRID,
     SIZES,
@@ -21,7 +20,9 @@ from gfmdask.analysis.features import (
     FeatureStream,
     measure_features,
 )
-from gfmdask.analysis.tiers import find_segments, glrt_curve
+from gfmdask.analysis.segmenting import segmenter
+from gfmdask.analysis.tiers import tracks
+from gfmdask.analysis.tiers.segments import find_segments, glrt_curve
 from gfmdask.errors import SettingsError
 from gfmdask.io.synthetic import synthesise
 from gfmdask.kernels.filterbank import apply_filters

@@ -80,10 +80,10 @@ def plain(text: str) -> str:
     )
 
 
-def echo_messages(title: str, messages: Mapping[str, str]) -> None:
+def echo_messages(title: str, messages: Mapping[str, str], listed_by: str) -> None:
     if messages:
         click.echo(f"{title}:")
     for name, message in list(messages.items())[:MOST_LISTED]:
         click.echo(plain(f"  {name}: {message}"))
     if len(messages) > MOST_LISTED:
-        click.echo(f"  and {len(messages) - MOST_LISTED:,} more, in the store's `recordings`")
+        click.echo(f"  and {len(messages) - MOST_LISTED:,} more, which {listed_by} lists")

@@ -20,8 +20,8 @@ def run_with_display(corpus: str, store: str, **arguments: Any) -> Summary:
     except KeyboardInterrupt:
         raise click.ClickException("interrupted. Run the same command to go on.") from None
     elapsed = time.monotonic() - started
-    echo_messages("Analysed with a caveat", summary.caveats)
-    echo_messages("Failed", summary.failed)
+    echo_messages("Analysed with a caveat", summary.caveats, "`gfmdask report`")
+    echo_messages("Failed", summary.failed, "`gfmdask info --json`")
     totals = (
         f"{summary.ok:,} ok ({clock(summary.seconds)} of audio), {len(summary.failed):,} failed"
     )

@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 _HEADINGS = {"f1": "F1", "r_value": "R-value", "false_alarm": "false alarm"}
-_MOST_SKIPPED = 20
 
 
 def reference_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -65,14 +64,9 @@ def _cell(key: str, value: float) -> str:
 
 
 def echo_skipped(skipped: Mapping[str, str]) -> None:
-    from gfmdask.cli.display import plain
+    from gfmdask.cli.display import echo_messages
 
-    if skipped:
-        click.echo(f"\nIn the reference, but not scored ({len(skipped):,}):")
-    for name, reason in list(skipped.items())[:_MOST_SKIPPED]:
-        click.echo(plain(f"  {name}: {reason}"))
-    if len(skipped) > _MOST_SKIPPED:
-        click.echo("  --json lists them all.")
+    echo_messages(f"\nIn the reference, but not scored ({len(skipped):,})", skipped, "--json")
 
 
 def echo_json(result: object) -> None:

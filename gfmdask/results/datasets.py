@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gfmdask.analysis.features import GRID
+from gfmdask.analysis.features.stream import GRID
 from gfmdask.analysis.spectra import TIME
 from gfmdask.io.store.reader import Row, StoreReader
 from gfmdask.results.choice import Period

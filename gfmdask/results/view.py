@@ -36,7 +36,7 @@ class Store:
     """Iterating gives the ids that have results, and `store[id]` is `store.recording(id)`.
 
     Tables are in order of id, tier and time. Their `recordings` is an id, a pattern such as
-    "anna/*", a list of either, or None for all that have results. `start` and `end` are seconds.
+    "s01/*", a list of either, or None for all that have results. `start` and `end` are seconds.
     """
 
     def __init__(self, url: Location) -> None:
@@ -115,7 +115,7 @@ class Store:
 
     def query(self, sql: str, *, memory: str | None = None) -> pd.DataFrame:
         """The answer to a SELECT over the tables of `gfmdask query`."""
-        from gfmdask.results.sql import answer
+        from gfmdask.results.query.sql import answer
 
         with answer(self._reader, sql, memory) as batches:
             return batches.read_all().to_pandas()

@@ -38,7 +38,7 @@ def demo(corpus: str | None, out: Path) -> None:
 
 
 def _echo_score(store: Path, reference: Path) -> None:
-    from gfmdask.results.evaluate import evaluate
+    from gfmdask.results.scores.evaluate import evaluate
 
     score = evaluate(store, reference, tier="phones").tiers["phones"].total
     click.echo(

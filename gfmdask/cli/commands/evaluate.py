@@ -14,7 +14,7 @@ def evaluate(store: str, reference: str, as_json: bool, **options: Any) -> None:
     the corpus itself. Only the time that it covers is scored.
     """
     from gfmdask.cli.display import plain
-    from gfmdask.results.evaluate import evaluate as score
+    from gfmdask.results.scores.evaluate import evaluate as score
 
     result = score(store, reference, **options)
     if as_json:

@@ -16,7 +16,7 @@ from gfmdask.results.exports.formats import FORMATS
     "recordings",
     multiple=True,
     metavar="ID",
-    help="An id, or a pattern such as 'anna/*'. May be repeated [default: all].",
+    help="An id, or a pattern such as 's01/*'. May be repeated [default: all].",
 )
 @click.option(
     "--tiers",

@@ -29,4 +29,4 @@ def info(store: str, as_json: bool) -> None:
     click.echo("Settings:")
     for table, values in facts["settings"].items():
         click.echo(f"  {table}: {', '.join(f'{key}={value}' for key, value in values.items())}")
-    echo_messages("Failed", facts["failed"])
+    echo_messages("Failed", facts["failed"], "--json")

@@ -23,9 +23,9 @@ def query(store: str, sql: str, format: str, memory: str | None) -> None:
     "DESCRIBE segments" lists one's columns. A query cannot change the store or read other files.
     """
     from gfmdask.io.store.reader import StoreReader
-    from gfmdask.results import answers
     from gfmdask.results.choice import unfinished
-    from gfmdask.results.sql import answer
+    from gfmdask.results.query import answers
+    from gfmdask.results.query.sql import answer
 
     reader = StoreReader(store)
     sql = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if sql == "-" else sql
@@ -42,7 +42,7 @@ def query(store: str, sql: str, format: str, memory: str | None) -> None:
 def _echo_table(batches: Any) -> None:
     from rich.cells import cell_len
 
-    from gfmdask.results.answers import python_rows
+    from gfmdask.results.query.answers import python_rows
 
     rows: list[tuple[Any, ...]] = []
     for batch in batches:

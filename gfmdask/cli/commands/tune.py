@@ -26,7 +26,7 @@ def tune(store: str, reference: str, as_json: bool, output: str, **options: Any)
     evaluate. Each recording is scored at the sensitivity that was picked without it.
     """
     from gfmdask.cli.display import plain
-    from gfmdask.results.tune import tune as pick
+    from gfmdask.results.scores.tune import tune as pick
 
     result = pick(store, reference, output=output, progress=_with_bar, **options)
     if as_json:

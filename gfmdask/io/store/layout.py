@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gfmdask.analysis.features import FEATURES, GRID, SIZES
+from gfmdask.analysis.features.stream import FEATURES, GRID, SIZES
 from gfmdask.analysis.framing import Grid
-from gfmdask.analysis.gfm import GFM_VARIABLES
+from gfmdask.analysis.gfm.fit import GFM_VARIABLES
 from gfmdask.analysis.schema import Variable
 from gfmdask.analysis.spectra import POWER, frame_grid
-from gfmdask.analysis.tiers import BOUNDARY_VARIABLES, SEGMENT_VARIABLES, feature_count
+from gfmdask.analysis.tiers.segments import BOUNDARY_VARIABLES, SEGMENT_VARIABLES, feature_count
 from gfmdask.io.store.arrays import ArraySpec
 from gfmdask.io.store.plan import Axis
 from gfmdask.settings.model import Settings

@@ -19,7 +19,7 @@ from gfmdask.settings.model import TIERS, Settings
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gfmdask.analysis.features import Features
+    from gfmdask.analysis.features.stream import Features
 
 
 class StoreReader:
@@ -106,7 +106,7 @@ class StoreReader:
         return {name: self.rows(f"segments/{tier}/{name}", start, count)[:] for name in columns}
 
     def features(self, recording: str) -> "Features":
-        from gfmdask.analysis.features import FEATURES, Features
+        from gfmdask.analysis.features.stream import FEATURES, Features
 
         row = self.recording(recording)
         start, count = row["feature_start"], row["feature_count"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gfmdask.analysis.gfm import fit_gfm
+from gfmdask.analysis.gfm.fit import fit_gfm
 from gfmdask.analysis.spectra import labelled_power
 from gfmdask.io.store import layout
 from gfmdask.io.store.block_writer import BlockWriter

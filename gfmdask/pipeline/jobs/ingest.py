@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gfmdask.analysis.features import FeatureStream
+from gfmdask.analysis.features.stream import FeatureStream
 from gfmdask.analysis.framing import Framer
 from gfmdask.analysis.spectra import POWER, excerpt_power, frame_grid
 from gfmdask.io import audio

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gfmdask.analysis.features import Features
-from gfmdask.analysis.tiers import find_segments
+from gfmdask.analysis.features.stream import Features
+from gfmdask.analysis.tiers.segments import find_segments
 from gfmdask.io.store import layout
 from gfmdask.io.store.blocks import BlockCache, Window
 from gfmdask.io.store.staging import Columns, RowStager

@@ -29,8 +29,8 @@ def as_word(recording: str) -> str:
 def as_path(recording: str) -> str:
     """A relative path that stays within its folder, and that no other id has.
 
-    >>> as_path("anna/take 1"), as_path("/../x")
-    ('anna/take 1', '%2F%2E%2E/x')
+    >>> as_path("s01/take 1"), as_path("/../x")
+    ('s01/take 1', '%2F%2E%2E/x')
     """
     return "/".join(map(_shortened, _IN_PATH.sub(_encoded, recording).split("/")))
 

@@ -39,7 +39,7 @@ def export(
     """Write segments as csv, parquet, textgrid, rttm, audacity, lhotse or kaldi.
 
     `out` is a folder for textgrid and audacity. Otherwise it is a file, whose suffix may stand
-    for `format`. `recordings` are ids, or patterns such as "anna/*". By default all tiers are
+    for `format`. `recordings` are ids, or patterns such as "s01/*". By default all tiers are
     written, but only `speech` as rttm, lhotse and kaldi.
 
     >>> out = getfixture("tmp_path") / "segments.csv"

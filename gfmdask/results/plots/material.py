@@ -123,7 +123,7 @@ def waveform(row: Row, period: Period) -> np.ndarray | None:
 
 def glrt(row: Row, tier: str, period: Period) -> tuple[np.ndarray, np.ndarray] | None:
     """Times, and the tier's curve at them."""
-    from gfmdask.analysis.tiers import glrt_curve
+    from gfmdask.analysis.tiers.segments import glrt_curve
 
     features, settings = row.reader.features(row["recording"]), getattr(row.reader.settings, tier)
     edges = [*np.arange(*period, CURVE_PIECE_SECONDS), period.end]

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from gfmdask.analysis import bands
-from gfmdask.analysis.blocks import Blocks
-from gfmdask.analysis.features import GRID, Features
-from gfmdask.analysis.pauses import sounding_frames
+from gfmdask.analysis.features import bands
+from gfmdask.analysis.features.stream import GRID, Features
+from gfmdask.analysis.segmenting.blocks import Blocks
+from gfmdask.analysis.tiers.pauses import sounding_frames
 from gfmdask.kernels.contrast import contrast, peak_power
 from gfmdask.kernels.filterbank import apply_filters
 

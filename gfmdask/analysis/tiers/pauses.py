@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gfmdask.analysis.blocks import Blocks
+from gfmdask.analysis.segmenting.blocks import Blocks
 
 CELL = 10  # Frames judged together. Leaving out whole cells keeps a tier's steps where they are.
 # Lengths are in cells, and levels in dB.

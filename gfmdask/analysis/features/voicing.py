@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from gfmdask.analysis import bands
+from gfmdask.analysis.features import bands
 from gfmdask.analysis.framing import Excerpt
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.spectra import power_spectra

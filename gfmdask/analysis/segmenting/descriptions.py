@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.analysis.blocks import Blocks
-from gfmdask.analysis.costs import Cost
+from gfmdask.analysis.segmenting.blocks import Blocks
+from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.kernels.rounding import keep_bits
 from gfmdask.kernels.segment.curve import add_ranges
 

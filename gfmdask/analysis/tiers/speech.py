@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gfmdask.analysis.blocks import Blocks
-from gfmdask.analysis.costs import Cost
-from gfmdask.analysis.descriptions import Batch, Cuts, describe, tier_rows
-from gfmdask.analysis.features import GRID, Features
-from gfmdask.analysis.speech_frames import CONTEXT, LEAST_SPREAD, speech_spans
-from gfmdask.analysis.voicing import COARSE_BANDS, VOICING_VARIABLES
+from gfmdask.analysis.features.stream import GRID, Features
+from gfmdask.analysis.features.voicing import COARSE_BANDS, VOICING_VARIABLES
+from gfmdask.analysis.segmenting.blocks import Blocks
+from gfmdask.analysis.segmenting.costs import Cost
+from gfmdask.analysis.segmenting.descriptions import Batch, Cuts, describe, tier_rows
+from gfmdask.analysis.tiers.speech_frames import CONTEXT, LEAST_SPREAD, speech_spans
 from gfmdask.settings.speech import LONGEST_PAUSE_SETTING, SpeechSettings
 
 SPEECH_FEATURES = tuple(variable.name for variable in VOICING_VARIABLES)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.changes import change_curve, find_changes
-from gfmdask.analysis.features import Features, measure_features
+from gfmdask.analysis.features.stream import Features, measure_features
+from gfmdask.analysis.features.voicing import COARSE_BANDS
 from gfmdask.analysis.framing import checked_samples
 from gfmdask.analysis.schema import Variable, labelled
-from gfmdask.analysis.speech import SPEECH_FEATURES, find_speech
-from gfmdask.analysis.tracks import TRACKS
-from gfmdask.analysis.voicing import COARSE_BANDS
+from gfmdask.analysis.tiers.changes import change_curve, find_changes
+from gfmdask.analysis.tiers.speech import SPEECH_FEATURES, find_speech
+from gfmdask.analysis.tiers.tracks import TRACKS
 from gfmdask.errors import SettingsError
 from gfmdask.settings.model import TIERS
 from gfmdask.settings.section import Section

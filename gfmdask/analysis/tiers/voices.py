@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gfmdask.analysis.voicing import SHORT_CLIP
+from gfmdask.analysis.features.voicing import SHORT_CLIP
 from gfmdask.kernels.speech.rows import row_means
 from gfmdask.kernels.speech.running import near, running_max, running_mean, running_sum, underlay
 

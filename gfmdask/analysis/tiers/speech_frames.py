@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gfmdask.analysis.costs import Cost
-from gfmdask.analysis.voices import AT_FLOOR, SYLLABLE, voiced_frames
-from gfmdask.analysis.voicing import COARSE_BANDS
+from gfmdask.analysis.features.voicing import COARSE_BANDS
+from gfmdask.analysis.segmenting.costs import Cost
+from gfmdask.analysis.tiers.voices import AT_FLOOR, SYLLABLE, voiced_frames
 from gfmdask.kernels.speech.labels import best_labels
 from gfmdask.kernels.speech.rows import row_means
 from gfmdask.kernels.speech.running import (

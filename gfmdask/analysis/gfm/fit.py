@@ -8,10 +8,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.gfm_axis import Axis, checked_curves
-from gfmdask.analysis.gfm_start import PARAMETERS, grid_start, start_arrays
+from gfmdask.analysis.gfm.axis import Axis, checked_curves
+from gfmdask.analysis.gfm.start import PARAMETERS, grid_start, start_arrays
+from gfmdask.analysis.gfm.tonality import frame_tonality
 from gfmdask.analysis.schema import Variable
-from gfmdask.analysis.tonality import frame_tonality
 from gfmdask.errors import InputError
 from gfmdask.kernels.gfm.exact import sum_mixtures
 from gfmdask.kernels.gfm.frames import fit_frames

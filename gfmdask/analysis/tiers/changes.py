@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gfmdask.analysis.costs import Cost
-from gfmdask.analysis.descriptions import Batch, tier_rows
-from gfmdask.analysis.features import Features
-from gfmdask.analysis.segmenter import Segmenter
-from gfmdask.analysis.tracks import TRACKS
+from gfmdask.analysis.features.stream import Features
+from gfmdask.analysis.segmenting.costs import Cost
+from gfmdask.analysis.segmenting.descriptions import Batch, tier_rows
+from gfmdask.analysis.segmenting.segmenter import Segmenter
+from gfmdask.analysis.tiers.tracks import TRACKS
 from gfmdask.settings.tiers import TierSettings
 
 

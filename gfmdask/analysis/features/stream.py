@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gfmdask.analysis import bands, voicing
+from gfmdask.analysis.features import bands, voicing
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, pieces
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.highpass import remove_offset

@@ -11,7 +11,7 @@ import pyarrow as pa
 from gfmdask.errors import InputError, import_extra
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results import tables
-from gfmdask.results.scans import LazyTable, RecordingsTable
+from gfmdask.results.query.scans import LazyTable, RecordingsTable
 
 MEMORY = "1GB"
 BATCH_ROWS = 1 << 16

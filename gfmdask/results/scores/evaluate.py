@@ -10,7 +10,7 @@ import pandas as pd
 from gfmdask.analysis.scoring import Counts
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
-from gfmdask.results.truth import read_truths
+from gfmdask.results.scores.truth import read_truths
 
 COLUMNS = ("start", "end", "label")
 

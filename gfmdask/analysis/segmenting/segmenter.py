@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.analysis.blocks import Blocks
-from gfmdask.analysis.costs import Cost
-from gfmdask.analysis.descriptions import Batch, Cuts, describe
+from gfmdask.analysis.segmenting.blocks import Blocks
+from gfmdask.analysis.segmenting.costs import Cost
+from gfmdask.analysis.segmenting.descriptions import Batch, Cuts, describe
 from gfmdask.kernels.segment import searches
 from gfmdask.kernels.segment.curve import prominences, sums_between
 from gfmdask.kernels.segment.placing import place_cuts

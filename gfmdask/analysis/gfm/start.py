@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gfmdask.analysis.gfm_axis import Axis
+from gfmdask.analysis.gfm.axis import Axis
 from gfmdask.errors import InputError
 
 PARAMETERS = ("weight", "center", "precision")

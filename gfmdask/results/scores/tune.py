@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gfmdask.analysis.features import Features
+from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.scoring import Counts
-from gfmdask.analysis.tiers import find_segments
+from gfmdask.analysis.tiers.segments import find_segments
 from gfmdask.errors import InputError
 from gfmdask.io.settings_file import write_settings_file
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
-from gfmdask.results.evaluate import COLUMNS, in_store_order, total
-from gfmdask.results.truth import TierTruth, read_truths
+from gfmdask.results.scores.evaluate import COLUMNS, in_store_order, total
+from gfmdask.results.scores.truth import TierTruth, read_truths
 from gfmdask.settings.model import TIERS
 from gfmdask.settings.section import Section
 

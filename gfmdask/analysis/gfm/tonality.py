@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gfmdask.analysis.gfm_axis import Axis, checked_curves
+from gfmdask.analysis.gfm.axis import Axis, checked_curves
 from gfmdask.errors import InputError
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.costs import Cost
 from gfmdask.analysis.schema import Variable
-from gfmdask.analysis.segmenter import Reader, Segmenter
-from gfmdask.analysis.tiers import labelled_segments
+from gfmdask.analysis.segmenting.costs import Cost
+from gfmdask.analysis.segmenting.segmenter import Reader, Segmenter
+from gfmdask.analysis.tiers.segments import labelled_segments
 from gfmdask.errors import InputError
 from gfmdask.settings.tiers import SegmenterSettings
 

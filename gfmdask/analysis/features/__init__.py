@@ -1,0 +1,1 @@
+"""What the tiers read, measured once from the audio."""

@@ -1,0 +1,1 @@
+"""Gaussian function mixtures on labelled curves."""

@@ -1,0 +1,1 @@
+"""The one segmenter, on any features."""

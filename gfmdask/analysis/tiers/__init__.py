@@ -1,0 +1,1 @@
+"""The tiers `phones`, `speech` and `changes`, from a recording's features."""

@@ -1,0 +1,1 @@
+"""Scoring a store against a reference, and tuning to one."""
