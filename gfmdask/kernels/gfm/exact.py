@@ -1,4 +1,4 @@
-"""Mixtures in float64, with nothing cut off. A mixture is the rows weight, centre, precision."""
+"""Mixtures in float64. A mixture is the rows weight, centre, precision."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from gfmdask.kernels.jit import kernel
 
-UNDERFLOW = 746.0
+LOST = 30.0  # A term whose log is this far under the highest adds less than 1e-13 of it.
 
 
 @kernel()
@@ -22,7 +22,7 @@ def exact_squares(x: np.ndarray, y: np.ndarray, mixture: np.ndarray, c: float) -
             highest = logs[k] if logs[k] > highest else highest
         terms = math.exp(math.log(c) - highest) if c > 0 else 0.0
         for k in range(len(logs)):
-            terms += math.exp(logs[k] - highest) if logs[k] > highest - 40 else 0.0
+            terms += math.exp(logs[k] - highest) if logs[k] > highest - LOST else 0.0
         squares += (math.log(y[i] + c) - highest - math.log(terms)) ** 2
     return squares
 
@@ -30,14 +30,24 @@ def exact_squares(x: np.ndarray, y: np.ndarray, mixture: np.ndarray, c: float) -
 @kernel()
 def sum_mixtures(x: np.ndarray, mixtures: np.ndarray) -> np.ndarray:
     """The curves at `x` of mixtures laid out as (frame, 3, K)."""
-    curves = np.zeros((len(mixtures), len(x)))
+    curves, highest = np.zeros((len(mixtures), len(x))), np.empty(len(x))
+    logs = np.empty((mixtures.shape[2], len(x)))
     for frame in range(len(mixtures)):
-        for k in range(mixtures.shape[2]):
-            weight, center, precision = mixtures[frame, :, k]
-            if np.isnan(weight):
-                continue
+        weight, center, precision = mixtures[frame, 0], mixtures[frame, 1], mixtures[frame, 2]
+        highest[:] = -math.inf
+        for k in range(len(weight)):
+            _log_gaussian(x, math.log(weight[k]), center[k], precision[k], logs[k], highest)
+        for k in range(len(weight)):
             for i in range(len(x)):
-                fall = precision * (x[i] - center) ** 2
-                if not fall > UNDERFLOW:
-                    curves[frame, i] += weight * math.exp(-fall)
+                if logs[k, i] > highest[i] - LOST:  # Never so for an unused slot, which is NaN.
+                    curves[frame, i] += math.exp(logs[k, i])
     return curves
+
+
+@kernel()
+def _log_gaussian(
+    x: np.ndarray, top: float, center: float, precision: float, out: np.ndarray, highest: np.ndarray
+) -> None:
+    for i in range(len(x)):
+        out[i] = value = top - precision * (x[i] - center) ** 2
+        highest[i] = value if value > highest[i] else highest[i]
