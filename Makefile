@@ -18,7 +18,7 @@ lint: .venv-test/ready-$(TEST_EXTRAS)
 	.venv-test/bin/mypy
 	.venv-test/bin/lint-imports
 
-benchmarks: .venv-test/ready-test,peers
+benchmarks: .venv-test/ready-test,peers,benchmarks
 	.venv-test/bin/python -m benchmarks
 
 .venv-demo/ready: pyproject.toml

@@ -17,7 +17,7 @@ from benchmarks.kills import run_with_kills
 from gfmdask.errors import StoreError
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.writer import claimed
-from gfmdask.pipeline import blame, placement
+from gfmdask.pipeline import blame, cluster, placement
 from gfmdask.pipeline.jobs import ingest, segment
 from gfmdask.pipeline.jobs.job import Target
 from gfmdask.pipeline.watcher import Watcher
@@ -40,6 +40,21 @@ def test_real_kills_end_in_the_bytes_of_a_clean_run(client, tmp_path):
     kills = run_with_kills(tmp_path / "audio", tmp_path / "killed", ["worker", "run"], seed=0)
     assert kills == 2
     assert differences(tmp_path / "killed", tmp_path / "clean") == []
+
+
+def test_a_worker_that_is_killed_as_it_starts_is_started_again(tmp_path):
+    die_once = f"""
+import os
+if not os.path.exists({str(tmp_path / "died")!r}):
+    os.mkdir({str(tmp_path / "died")!r})
+    os._exit(1)
+"""
+    with cluster.local_cluster(0) as client:
+        spec = client.cluster.new_spec
+        client.cluster.new_spec = spec | {"options": spec["options"] | {"preload": die_once}}
+        client.cluster.scale(1)
+        client.wait_for_workers(1, timeout=60)
+    assert (tmp_path / "died").exists()
 
 
 def test_ctrl_c_ends_with_a_message_and_leaves_no_process(corpus, client, tmp_path):

@@ -7,7 +7,7 @@ import xarray as xr
 
 import gfmdask
 from gfmdask.io.store import layout, staging
-from gfmdask.pipeline import placement, size, tables
+from gfmdask.pipeline import placement, size
 from gfmdask.settings.model import STAGES, TIERS, Settings
 from tests.stores import (
     assert_whole,
@@ -101,7 +101,6 @@ def test_results_do_not_depend_on_blocks_or_partitions(threads, tmp_path, monkey
     gfmdask.run(corpus, tmp_path / "plain", client=threads)
     monkeypatch.setattr(layout, "FRAME_BLOCK", 64)
     monkeypatch.setattr(layout, "ROW_BLOCK", 8)
-    monkeypatch.setattr(tables, "JOIN_BLOCKS", 2)
     monkeypatch.setattr(staging, "PIECE_ROWS", 5)
     monkeypatch.setattr(placement, "PARTITION_FRAMES", 400)
     write_take(corpus / "c.wav", 99, seconds=5)

@@ -10,21 +10,34 @@ from collections.abc import Iterator
 
 import dask.config
 from dask.system import CPU_COUNT
-from distributed import Client, Nanny, Scheduler, Security, SpecCluster, wait
+from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Status, wait
 from distributed.system import MEMORY_LIMIT
 
 from gfmdask.errors import ClusterError
 from gfmdask.pipeline.remote import Site, check_site
 
 MOST_LOCAL_WORKERS = max(1, min(CPU_COUNT, MEMORY_LIMIT // 2**30))
+FIRST_STARTS = 10
 LOCAL_CONFIG = {
     # The run itself decides whether a worker's death was a recording's fault.
     "distributed.scheduler.allowed-failures": 0,
     "distributed.worker.profile.interval": "100ms",
+    "distributed.deploy.lost-worker-timeout": "30 days",  # However slow a restart, await it.
     # Dask has workers return freed memory at once, and then fault it in again for each block.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
 }
+
+
+class _PatientNanny(Nanny):
+    """Dask restarts a worker that is killed, unless it was starting for the first time."""
+
+    async def instantiate(self) -> Status:
+        for _ in range(FIRST_STARTS):
+            status = await super().instantiate()
+            if status == Status.running or self.status not in (Status.init, Status.starting):
+                break
+        return status
 
 
 @contextlib.contextmanager
@@ -45,7 +58,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
         "silence_logs": logging.CRITICAL,
         "preload": "gfmdask.pipeline.local_worker",
     }
-    nanny = {"cls": Nanny, "options": private | worker}
+    nanny = {"cls": _PatientNanny, "options": private | worker}
     with (
         dask.config.set(LOCAL_CONFIG),
         _script_hidden(),

@@ -6,6 +6,7 @@ import pickle
 import queue
 import time
 import uuid
+import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
@@ -71,7 +72,8 @@ class Dispatcher:
 
     def submit(self, name: str, work: Callable[[], Any]) -> Future:
         key = f"{name}-{self._token}{next(self._numbers):016x}"
-        call = pickle.dumps(functools.partial(perform, self._site, pickle.dumps(work)))
+        packed = zlib.compress(pickle.dumps(work), 1)  # Dask keeps its last thousand messages.
+        call = pickle.dumps(functools.partial(perform, self._site, packed))
         # Bytes and a lambda load anywhere: the scheduler needs no gfmdask, and a worker that
         # lacks it reports an ImportError, where it would otherwise drop its connection.
         return self.client.submit(lambda call: pickle.loads(call)(), call, key=key, retries=1)

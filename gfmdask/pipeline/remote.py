@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import pickle
+import zlib
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,14 +57,14 @@ def is_visible(url: str) -> bool:
     return bool(filesystem.exists(path))
 
 
-def perform(site: Site, pickled_work: bytes) -> Any:
+def perform(site: Site, packed_work: bytes) -> Any:
     """The work is unpacked only once the worker is known to have the same code."""
     try:
         check_site(site)
     except ClusterError as error:
         raise ClusterError(f"the worker {get_worker().address} is unfit: {error}") from None
     _forward_notices()
-    return pickle.loads(pickled_work)()
+    return pickle.loads(zlib.decompress(packed_work))()
 
 
 @functools.cache

@@ -11,8 +11,6 @@ from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.jobs.job import Target
 from gfmdask.pipeline.jobs.join import Join, Stretch
 
-JOIN_BLOCKS = 4
-
 
 class TableLayout:
     """The rows of every recording that has a place, in the order of their frames."""
@@ -56,9 +54,9 @@ class TableLayout:
             self._plan.recordings[name].rows[self._tier] = rows
 
     def _pieces(self, skipped: int, kept: int) -> dict[int, list[Stretch]]:
-        """By job, all rows from the block of row `kept`, less each recording's first `skipped`."""
+        """By block, all rows from that of row `kept` on, less each recording's first `skipped`."""
         pieces = defaultdict(list)
-        origin, size = kept - kept % layout.ROW_BLOCK, JOIN_BLOCKS * layout.ROW_BLOCK
+        origin, size = kept - kept % layout.ROW_BLOCK, layout.ROW_BLOCK
         row = -origin
         for stretch in self._staged:
             count = stretch.stop - stretch.start - skipped

@@ -1,4 +1,4 @@
-"""Copy staged rows into whole blocks of a table."""
+"""Copy staged rows into a block of a table."""
 
 import itertools
 from dataclasses import dataclass
