@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import time
+import warnings
 from pathlib import Path
 
 import librosa
@@ -59,8 +60,7 @@ def function_times(path: Path) -> dict[str, float]:
             for tier in ("phones", "speech", "changes")
         },
     }
-    repeats = 1 if len(samples) > 600 * rate else 3
-    return {name: best_time(call, repeats) for name, call in calls.items()}
+    return {name: best_time(call, 2) for name, call in calls.items()}
 
 
 def command_time(*arguments: object) -> float:
@@ -106,7 +106,8 @@ def peers_seconds_an_hour() -> float:
     baselines, samples = tool("baselines"), speech()[: 12 * 16_000].astype(np.float32)
     frames = librosa_power(speech()).T[:: len(speech()) // 160 // 100] + 1e-14
     cepstra = librosa.feature.mfcc(y=samples, sr=16_000, n_fft=512, hop_length=160).T[:, 1:]
-    pelt = ruptures.Pelt("normal", min_size=100, jump=10)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        pelt = ruptures.Pelt("normal", min_size=100, jump=10)
     rest = best_time(
         lambda: (
             librosa_power(samples),

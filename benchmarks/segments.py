@@ -103,9 +103,8 @@ def scores(takes: list[Take], tier: str, find: Finder) -> dict[str, float]:
 
 
 def ours(tier: str, **options: object) -> Finder:
-    return lambda samples, rate: gfmdask.segment(samples, rate, tier=tier, **options).start.values[
-        1:
-    ]
+    segment = functools.partial(gfmdask.segment, tier=tier, **options)
+    return lambda samples, rate: segment(samples, rate).start.values[1:]
 
 
 def kernel_cpd(samples: np.ndarray, rate: int) -> np.ndarray:
