@@ -82,6 +82,9 @@ class FeatureStream:
 
 def measure_features(samples: np.ndarray, rate: float, names: Collection[str] = NAMES) -> Features:
     """The features of checked samples in memory."""
+    # Float32 has too few digits for a faint sound on a large offset.
+    if np.ptp(samples[::97].astype(float)) < abs(float(samples[0])) / 16:
+        samples = samples - float(samples[0])
     stream = FeatureStream(rate, names)
     blocks = [
         block for piece, last in pieces(samples, rate) for block in stream.feed(piece, last=last)

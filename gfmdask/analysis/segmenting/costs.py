@@ -31,7 +31,7 @@ class Cost:
         if sample is not None and len(sample):
             least = np.min(abs(sample), axis=0, where=sample != 0, initial=np.inf) / 2
             least = np.where(least < np.inf, np.maximum(least, 1e-100), 1.0)
-            centre, scale = sample.mean(axis=0), np.maximum(sample.std(axis=0), 1e-6 * least)
+            centre, scale = sample.mean(axis=0), np.maximum(sample.std(axis=0), 1e-12 * least)
         shapes = costs.shape_table(spread if name == "ggd" else FREE_SPREAD)
         self.model = costs.Model(kind, shapes, least, centre, (spread * scale) ** 2)
 

@@ -16,6 +16,7 @@ from gfmdask.settings.tiers import SegmenterSettings
 BLOCK_VALUES = 1 << 18  # Sums in a block: few enough to stay in the processor's cache.
 REACH = 3  # Windows on each side of a peak in which its valleys are sought.
 MOST_OPEN = 2048  # Candidates that may wait for a verdict.
+MOST_SPARED = 0.96  # Of a penalty. A free cut would be kept anywhere, as in the noise by a click.
 
 Reader = Callable[[int, int], np.ndarray]
 """Gives `Cost.sums` for the steps from the first number up to the second."""
@@ -96,7 +97,7 @@ class Segmenter:
         places = start + np.flatnonzero((prominence > self.settings.prominence) | (hinted > 0))
         places = places[(self.shortest <= places) & (places <= len(sums) - self.shortest)]
         edges = np.concatenate([[start], places, [stop]])
-        spared = (hinted + self._reward * prominence)[edges[:-1] - start]
+        spared = np.minimum((hinted + self._reward * prominence)[edges[:-1] - start], MOST_SPARED)
         return Pieces(edges[:-1], self._penalty * (1 - spared), sums_between(rows, edges - first))
 
     def _choose(self, sums: Blocks, hints: Hints) -> Iterator[tuple[np.ndarray, np.ndarray]]:
