@@ -331,6 +331,12 @@ def test_channels_that_cancel_are_not_silence(gains):
     assert "cancel" in found.message
 
 
+def test_channels_cancel_in_noise_too():
+    noise = 0.7 * sweep().std() * np.random.default_rng(0).normal(size=(len(sweep()), 2))
+    samples, _ = read(entry_of(written(np.outer(sweep(), (1, -1)) + noise, subtype="FLOAT")))
+    assert np.corrcoef(samples, sweep())[0, 1] > 0.85
+
+
 def test_a_file_for_each_channel():
     parts = [entry_of(written(sweep(seconds)), f"{seconds}.wav") for seconds in (1, 9)]
     entry = Entry("both", (parts[0].sources[0], parts[1].sources[0]), "")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 # The mix's power, as a share of what unrelated channels would give, below which they cancel.
-_CANCELLING = 0.25
+_CANCELLING = 0.5
 
 
 class Balance:
