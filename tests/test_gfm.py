@@ -181,6 +181,7 @@ def test_fewer_points_than_parameters(y, initial, solver):
         (curves([]), "0 points"),
         (xr.DataArray([1, 2], dims="x"), "no dim 'frequency'"),
         (curves([[1, 2]]).rename(frame="component"), "rename it"),
+        (curves([1, 2]).assign_coords(weight=70), "'weight'.*rename it"),
         (np.ones(3), "DataArray"),
     ],
 )
@@ -211,3 +212,18 @@ def test_a_bad_start_is_named(start, message):
 def test_bad_options_are_refused(options):
     with pytest.raises(SettingsError):
         fit_gfm(curves([1, 2]), **options)
+
+
+def test_components_are_reconstructed_one_by_one_or_not_at_all():
+    fit, x = mixture([1, 2], [0, 3], [0.5, 0.1]), np.arange(6.0).reshape(2, 3)
+    second = reconstruct(fit.isel(component=1), x)
+    np.testing.assert_allclose(second, 2 * np.exp(-0.1 * (x - 3) ** 2), rtol=1e-6)
+    assert reconstruct(fit.isel(component=[]), [1, 2]).values.tolist() == [0, 0]
+
+
+def test_wrong_arguments_of_reconstruct_are_named():
+    power = curves([[1, 2]])
+    fit = fit_gfm(power)
+    for *arguments, cause in [(power, [1], "Dataset"), (fit, "x", "real"), (fit, power, "frame")]:
+        with pytest.raises(InputError, match=cause):
+            reconstruct(*arguments)

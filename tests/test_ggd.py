@@ -113,7 +113,8 @@ def test_dask_input_stays_lazy_and_keeps_its_labels():
     [
         ([1.0], {"method": "guess"}, SettingsError, "method = 'guess'"),
         ([1.0], {"forgetting": 2}, SettingsError, "forgetting"),
-        ([1.0], {"dim": "time"}, InputError, "no dimension 'time'"),
+        ([1.0], {"dim": "time"}, InputError, "no dim 'time'"),
+        ([[1, 2], [3]], {}, InputError, "one array"),
         ([1j], {}, InputError, "real numbers"),
         (1.0, {}, InputError, "a dimension"),
     ],

@@ -231,3 +231,15 @@ def test_bad_input_is_named(features, options, error, message):
     for function in (glrt, segment_features):
         with pytest.raises(error, match=message):
             function(features, **options)
+
+
+def test_a_far_offset_hides_no_change_from_the_gaussian():
+    values = np.random.default_rng(0).normal(size=(600, 3)) * np.repeat([1, 5], 300)[:, None]
+    ends = segment_features(values + 1e9, cost="gaussian").end.values
+    assert ends == pytest.approx([300, 600], abs=2)
+
+
+def test_dim_may_name_a_coordinate():
+    values = np.random.default_rng(0).normal(size=(3, 200))
+    features = xr.DataArray(values, {"second": ("row", np.arange(200) / 10)}, ("band", "row"))
+    assert np.array_equal(glrt(features, dim="second"), glrt(features, dim="row"))

@@ -57,6 +57,7 @@ def test_pieces_give_the_same_frames_as_the_whole(rate, length, cuts, block, hop
         ([], 16_000, "no samples"),
         ([0.0, np.nan], 16_000, "finite"),
         (["a"], 16_000, "real numbers"),
+        ([[0.0, 1.0], [0.0]], 16_000, "one array"),
         ([0.0], 0, "rate"),
     ],
 )

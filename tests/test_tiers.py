@@ -75,10 +75,11 @@ def test_one_speaker_with_pauses_is_not_cut_up(bench):
 
 
 @pytest.mark.parametrize(("tier", "name"), [("phones", "long"), ("changes", "turns with pauses")])
-@pytest.mark.parametrize(("gain", "offset"), [(1e-4, 0), (32768, 0), (0.3, 0.4)])
+@pytest.mark.parametrize(("gain", "offset"), [(1e-4, 0), (32768, 0), (0.3, 0.4), (1e-4, 0.5)])
 def test_gain_and_offset_move_no_boundary(bench, common, tier, name, gain, offset):
     samples = np.concatenate([take.samples for take in bench.corpus(name)[:3]])[: 120 * RATE]
-    before, after = (boundaries(x, tier=tier) for x in (samples, gain * samples + offset))
+    changed = gain * samples.astype(float) + offset
+    before, after = (boundaries(x, tier=tier) for x in (samples, changed))
     assert common.tool("score").matches(before, after, 0.01) >= 0.99 * max(len(before), len(after))
 
 
@@ -122,6 +123,18 @@ def test_a_clicks_boundaries_are_at_the_click(rate, background, at):
     samples[round(at * rate)] = 1
     start, end = boundaries(samples, rate)
     assert at - 0.01 <= start <= at <= end <= at + 0.015
+
+
+@pytest.mark.parametrize("background", [3e-4, 1e-3])
+def test_the_noise_beside_a_click_is_not_cut(background):
+    for seed in range(30):
+        samples, at = background * noise(1, seed), 8000 + 7 * seed
+        samples[at] = 0.9
+        assert abs(boundaries(samples) - at / RATE).max() <= 0.025
+
+
+def test_a_rate_may_be_a_narrow_integer(talk):
+    assert np.array_equal(boundaries(talk, np.int16(RATE)), boundaries(talk))
 
 
 def test_a_change_of_scene_is_found_at_any_level():

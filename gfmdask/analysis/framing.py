@@ -78,11 +78,14 @@ def pieces(samples: np.ndarray, rate: float) -> Iterator[tuple[np.ndarray, bool]
         yield samples[start : start + size], start + size >= len(samples)
 
 
-def checked_samples(samples: ArrayLike, rate: float) -> np.ndarray:
-    """A caller's samples as an array, or an InputError that says what is wrong with them."""
-    array = np.asarray(samples)
-    if not isinstance(rate, Real) or not LOWEST_RATE <= rate <= HIGHEST_RATE:
+def checked_audio(samples: ArrayLike, rate: float) -> tuple[np.ndarray, float]:
+    """A caller's samples as an array and their rate, or an InputError that says what is wrong."""
+    if not isinstance(rate, Real) or not LOWEST_RATE <= float(rate) <= HIGHEST_RATE:
         raise InputError(f"rate must be from {LOWEST_RATE} to {HIGHEST_RATE:,} Hz, not {rate!r}")
+    try:
+        array = np.asarray(samples)
+    except ValueError as error:
+        raise InputError(f"samples must be one array: {error}") from None
     if array.dtype.kind not in "fiu":
         raise InputError(f"samples must be real numbers, not {array.dtype}")
     if array.ndim != 1:
@@ -91,4 +94,4 @@ def checked_samples(samples: ArrayLike, rate: float) -> np.ndarray:
         raise InputError("there are no samples")
     if not -LARGEST_SAMPLE <= float(array.min()) <= float(array.max()) <= LARGEST_SAMPLE:
         raise InputError(f"samples must be finite and within ±{LARGEST_SAMPLE:g}")
-    return array
+    return array, float(rate)  # Arithmetic in a narrow NumPy type would overflow.

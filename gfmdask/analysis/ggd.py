@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from gfmdask.analysis.inputs import real_array, with_dim
 from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
 from gfmdask.kernels.ggd.rows import COMPILED, fit_rows, optimize_rows
@@ -64,16 +65,11 @@ def fit_ggd(
 
 
 def _checked_data(data: Any, dim: Hashable | None) -> tuple[xr.DataArray, Hashable]:
-    if isinstance(data, xr.Dataset):
-        raise InputError("data must be one variable, not a Dataset")
-    array = data if isinstance(data, xr.DataArray) else xr.DataArray(data)
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"data must be real numbers, not {array.dtype}")
+    array = real_array(data, "data")
     if not array.dims:
         raise InputError("data must have a dimension to fit along")
-    if dim is not None and dim not in array.dims:
-        raise InputError(f"data has no dimension {dim!r}, only {array.dims}")
-    return array, array.dims[-1] if dim is None else dim
+    dim = array.dims[-1] if dim is None else dim
+    return with_dim(array, dim, "data"), dim
 
 
 def _whole_rows(array: xr.DataArray, dim: Hashable) -> xr.DataArray:

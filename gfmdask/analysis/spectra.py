@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.framing import Excerpt, Framer, Grid, checked_samples
+from gfmdask.analysis.framing import Excerpt, Framer, Grid, checked_audio
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.spectra import power_spectra, raise_to_floor
 from gfmdask.settings.spectrogram import SpectrogramSettings
@@ -38,7 +38,7 @@ def spectrogram(samples: ArrayLike, rate: float, **options: Any) -> xr.DataArray
     if "analysis_rate" in options:
         options["rate"] = options.pop("analysis_rate")
     settings = SpectrogramSettings.checked(options)
-    array = checked_samples(samples, rate)
+    array, rate = checked_audio(samples, rate)
     grid = frame_grid(settings)
     whole = Grid(grid.rate, grid.hop, grid.margin, block=grid.count(len(array), rate))
     (excerpt,) = Framer(whole, rate).feed(array, last=True)

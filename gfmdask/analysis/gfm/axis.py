@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import xarray as xr
 
+from gfmdask.analysis.inputs import real_array, with_dim
 from gfmdask.errors import InputError
 from gfmdask.settings.spectrogram import SpectrogramSettings
 
@@ -48,16 +49,9 @@ class Axis:
 
 
 def checked_curves(curves: xr.DataArray, dim: str) -> xr.DataArray:
-    """`curves`, with `dim` as a dim if it was only a coordinate along one."""
     if not isinstance(curves, xr.DataArray):
         raise InputError(f"the curves must be a DataArray, not {type(curves).__name__}")
-    if curves.dtype.kind not in "fiub":
-        raise InputError(f"the curves must be real numbers, not {curves.dtype}")
-    if dim in curves.dims:
-        return curves
-    if dim in curves.coords and curves[dim].ndim == 1:
-        return curves.swap_dims({curves[dim].dims[0]: dim})
-    raise InputError(f"the curves have no dim {dim!r}: give one of {curves.dims} as dim=")
+    return with_dim(real_array(curves, "the curves"), dim, "the curves")
 
 
 def _window_precision(sigma: float) -> float:

@@ -1,6 +1,7 @@
 """Sparse Gaussian function mixtures, f(x) = Σ weight · exp(-precision · (x - center)²)."""
 
 import functools
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -9,8 +10,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from gfmdask.analysis.gfm.axis import Axis, checked_curves
-from gfmdask.analysis.gfm.start import PARAMETERS, grid_start, start_arrays
+from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures, grid_start, start_arrays
 from gfmdask.analysis.gfm.tonality import frame_tonality
+from gfmdask.analysis.inputs import real_array
 from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
 from gfmdask.kernels.gfm.exact import sum_mixtures
@@ -54,8 +56,9 @@ def fit_gfm(
     power = checked_curves(power, dim)
     axis = Axis.of(power[dim].variable)
     others = tuple(name for name in power.dims if name != dim)
-    if "component" in others:
-        raise InputError("the curves have a dim named 'component', which the fit needs: rename it")
+    kept = power.isel({dim: 0}).drop_vars(_along(power, dim)).coords
+    if taken := {"component", *(each.name for each in GFM_VARIABLES)} & {*others, *kept}:
+        raise InputError(f"the curves have a {min(taken)!r}, a name that the fit needs: rename it")
     arrays = [power.variable.transpose(*others, dim).data]
     if start is not None:
         arrays += start_arrays(start, power, others)
@@ -67,7 +70,7 @@ def fit_gfm(
         each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
         for each, values in zip(GFM_VARIABLES, results, strict=True)
     }
-    return xr.Dataset(variables, power.isel({dim: 0}).drop_vars(_along(power, dim)).coords)
+    return xr.Dataset(variables, kept)
 
 
 def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:
@@ -79,9 +82,9 @@ def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:
     >>> reconstruct(fit, [50, 100]).values.round(2)
     array([1.68, 2.  ])
     """
-    if not isinstance(frequency, xr.DataArray):
-        values = np.atleast_1d(frequency)
-        frequency = xr.DataArray(values, {"frequency": values})
+    fit, frequency = checked_mixtures(fit, "fit"), _checked_points(frequency)
+    if shared := set(frequency.dims) & set(fit["weight"].dims):
+        raise InputError(f"frequency must be a coordinate, not run along the fit's {shared.pop()}")
     x = frequency.values.astype(np.float64).ravel()
     curves = xr.apply_ufunc(
         functools.partial(_sum_block, x, frequency.shape),
@@ -97,6 +100,14 @@ def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:
         curves = curves.where(fit.n_components >= 0)
     along = {name: each for name, each in frequency.coords.variables.items() if each.dims}
     return curves.assign_coords(along).rename("fit")
+
+
+def _checked_points(frequency: ArrayLike) -> xr.DataArray:
+    points = real_array(frequency, "frequency")
+    if isinstance(frequency, xr.DataArray) or points.ndim > 1:
+        return points
+    values = np.atleast_1d(points.values)
+    return xr.DataArray(values, {"frequency": values})
 
 
 def _along(power: xr.DataArray, dim: str) -> list[Hashable]:
@@ -168,5 +179,6 @@ def _check_values(power: np.ndarray) -> None:
 
 def _sum_block(x: np.ndarray, shape: tuple[int, ...], *parameters: np.ndarray) -> np.ndarray:
     arrays = np.broadcast_arrays(*parameters)
-    mixtures = np.stack(arrays, axis=-2, dtype=np.float64).reshape(-1, 3, arrays[0].shape[-1])
-    return sum_mixtures(x, mixtures).reshape(arrays[0].shape[:-1] + shape)
+    *others, slots = arrays[0].shape
+    mixtures = np.stack(arrays, axis=-2, dtype=np.float64).reshape(math.prod(others), 3, slots)
+    return sum_mixtures(x, mixtures).reshape((*others, *shape))

@@ -1,4 +1,4 @@
-"""A starting mixture that the caller gives."""
+"""Mixtures that the caller gives, such as a start."""
 
 from typing import Any
 
@@ -11,13 +11,21 @@ from gfmdask.errors import InputError
 PARAMETERS = ("weight", "center", "precision")
 
 
+def checked_mixtures(mixtures: xr.Dataset, name: str) -> xr.Dataset:
+    """With each parameter over `component`, also where one component was picked out."""
+    if not isinstance(mixtures, xr.Dataset) or not {*PARAMETERS} <= {*mixtures.variables}:
+        raise InputError(f"{name} must be a Dataset with the variables {', '.join(PARAMETERS)}")
+    if all("component" in mixtures[each].dims for each in PARAMETERS):
+        return mixtures
+    slots = xr.DataArray(np.ones(mixtures.sizes.get("component", 1)), dims="component")
+    return mixtures.assign({each: mixtures[each] * slots for each in PARAMETERS})
+
+
 def start_arrays(start: xr.Dataset, power: xr.DataArray, others: tuple) -> list[Any]:
     """The start's parameters, each over `others` and `component`."""
-    if not isinstance(start, xr.Dataset) or not {*PARAMETERS} <= {*start.variables}:
-        raise InputError(f"start must be a Dataset with the variables {', '.join(PARAMETERS)}")
-    start = start[[*PARAMETERS]]
+    start = checked_mixtures(start, "start")[[*PARAMETERS]]
     sizes = {name: power.sizes[name] for name in others}
-    sizes["component"] = start.sizes.get("component", 1)
+    sizes["component"] = start.sizes["component"]
     if any(sizes.get(name) != size for name, size in start.sizes.items()):
         raise InputError(f"start has the sizes {dict(start.sizes)}, which are not among {sizes}")
     return [start[name].variable.set_dims(sizes).data for name in PARAMETERS]

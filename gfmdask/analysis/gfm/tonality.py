@@ -8,6 +8,7 @@ import numpy as np
 import xarray as xr
 
 from gfmdask.analysis.gfm.axis import Axis, checked_curves
+from gfmdask.analysis.gfm.start import checked_mixtures
 from gfmdask.errors import InputError
 
 
@@ -23,6 +24,8 @@ def component_tonality(fit: xr.Dataset, frequency: xr.DataArray) -> xr.DataArray
     >>> float(component_tonality(fit_gfm(power), power.frequency).max())
     1.0
     """
+    if not isinstance(frequency, xr.DataArray) or frequency.ndim != 1:
+        raise InputError("frequency must be the curves' coordinate, such as power.frequency")
     axis = Axis.of(frequency.variable)
     tonality = _narrowness(fit.precision * axis.spacing**2 / axis.window_precision)
     return tonality.rename("tonality").drop_attrs(deep=False)
@@ -59,7 +62,7 @@ def sinusoids(
     >>> found.frequency.values.round(), found.amplitude.values.round(2)
     (array([440.]), array([0.3]))
     """
-    power = checked_curves(power, dim)
+    fit, power = checked_mixtures(fit, "fit"), checked_curves(power, dim)
     axis = Axis.of(power[dim].variable)
     if any(fit.sizes.get(name) != size for name, size in power.sizes.items() if name != dim):
         raise InputError(f"a fit over {dict(fit.sizes)} is not that of {dict(power.sizes)}")

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from gfmdask.analysis.inputs import real_array, with_dim
 from gfmdask.analysis.schema import Variable
 from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.analysis.segmenting.segmenter import Reader, Segmenter
@@ -69,18 +70,11 @@ def segment_features(
 
 
 def _time_first(features: xr.DataArray | ArrayLike, dim: str | None) -> xr.DataArray:
-    if isinstance(features, xr.Dataset):
-        raise InputError("features must be one array, not a Dataset: try its to_dataarray()")
-    try:
-        array = features if isinstance(features, xr.DataArray) else xr.DataArray(features)
-    except ValueError as error:
-        raise InputError(f"features must be one array: {error}") from None
-    if array.dtype.kind not in "fiub" or array.ndim == 0 or array.size == 0:
-        raise InputError(f"features must be rows of real numbers, not {array.dtype} {array.shape}")
+    array = real_array(features, "features")
+    if array.ndim == 0 or array.size == 0:
+        raise InputError(f"features must be rows of real numbers, not of shape {array.shape}")
     along = dim or next((name for name in TIME_DIMS if name in array.dims), array.dims[0])
-    if along not in array.dims:
-        raise InputError(f"features have no dim {along!r}, only {array.dims}")
-    return array.transpose(along, ...)
+    return with_dim(array, along, "features").transpose(along, ...)
 
 
 def _prepare(array: xr.DataArray, options: dict[str, Any]) -> tuple[Segmenter, Reader]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from gfmdask.analysis.features.stream import Features, measure_features
 from gfmdask.analysis.features.voicing import COARSE_BANDS
-from gfmdask.analysis.framing import checked_samples
+from gfmdask.analysis.framing import checked_audio
 from gfmdask.analysis.schema import Variable, labelled
 from gfmdask.analysis.tiers.changes import change_curve, find_changes
 from gfmdask.analysis.tiers.speech import SPEECH_FEATURES, find_speech
@@ -101,7 +101,7 @@ def segment(
     if tier not in TIERS:
         raise SettingsError(f"tier must be one of {', '.join(TIERS)}, not {tier!r}")
     settings = _TIERS[tier].section.checked(options)
-    features = measure_features(checked_samples(samples, rate), rate, _TIERS[tier].reads(settings))
+    features = measure_features(*checked_audio(samples, rate), _TIERS[tier].reads(settings))
     return labelled_segments(list(find_segments(features, tier, settings)))
 
 
