@@ -193,6 +193,10 @@ def test_escapes_are_safe_and_can_be_undone(name):
     assert len(as_word(name).split()) == 1
 
 
+def test_no_folder_takes_the_name_of_another_ids_file():
+    assert as_path("a.TextGrid/a.speech.txt/a.txt") == "a%2ETextGrid/a.speech%2Etxt/a.txt"
+
+
 def test_existing_files_stay_unless_asked(store, tmp_path):
     (tmp_path / "low").mkdir()
     for name in ("a.csv", "low/take2.TextGrid", "notes.txt"):

@@ -161,3 +161,15 @@ def test_a_textgrid_may_start_before_zero_and_hold_exponents(tmp_path):
     grid.save(str(tmp_path / "take.TextGrid"))
     (track,) = read_textgrid((tmp_path / "take.TextGrid").read_text(), "")
     assert track.spans.tolist() == [[0, 6.25e-5], [6.25e-5, 0.5], [0.5, 1]]
+
+
+def test_ids_that_an_export_encoded_are_told_apart(tmp_path):
+    lines = [f"SPEAKER {name} 1 0 1 x x ann\n" for name in ("a%20b", "a_b", "%2520")]
+    write(tmp_path, {"all.rttm": "".join(lines)})
+    reference = read_reference(tmp_path, recordings("a b", "a_b", "%20"))
+    assert set(reference.tracks["rttm"]) == {"a b", "a_b", "%20"}
+
+
+def test_a_missing_reference_is_called_missing(tmp_path):
+    with pytest.raises(InputError, match=r"grids: .*No such file"):
+        read_reference(tmp_path / "grids", recordings("a"))

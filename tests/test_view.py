@@ -1,6 +1,7 @@
 """`gfmdask.open`, and the walk through rows beneath it."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -141,3 +142,10 @@ def test_what_is_missing_is_named(tmp_path):
             call()
     assert list(view) == ["a"]
     assert view.segments([]).empty
+
+
+def test_a_view_can_be_pickled_and_stands_for_its_store(view, tmp_path):
+    segments = view.segments()
+    copy = pickle.loads(pickle.dumps(view))
+    assert copy.segments().equals(segments)
+    assert gfmdask.export(copy, tmp_path / "all.csv").segments == len(segments)

@@ -19,7 +19,7 @@ def choose_recordings(reader: StoreReader, wanted: Names = None) -> np.ndarray:
     """Rows of `recordings` that have results, in order of id. What is no id may be a pattern."""
     if wanted is None:
         return by_id(reader, np.flatnonzero(reader.column("status") == "ok"))
-    places = {place for name in _listed(wanted) for place in _matching(reader, name)}
+    places = {place for name in listed(wanted) for place in _matching(reader, name)}
     return by_id(reader, np.fromiter(places, int))
 
 
@@ -29,7 +29,7 @@ def by_id(reader: StoreReader, places: np.ndarray) -> np.ndarray:
 
 def choose_tiers(reader: StoreReader, wanted: Names = None) -> list[str]:
     """In the store's order."""
-    tiers = reader.tiers if wanted is None else _listed(wanted)
+    tiers = reader.tiers if wanted is None else listed(wanted)
     for tier in tiers:
         reader.check_tier(tier)
     return [tier for tier in reader.tiers if tier in tiers]
@@ -43,7 +43,9 @@ def unfinished(reader: StoreReader) -> str:
     return said and f"Left out, as they have no results: {said} of {len(status):,} recordings."
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
+def listed(names: Names) -> list[str]:
+    if names is None:
+        return []
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 

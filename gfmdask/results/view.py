@@ -135,6 +135,14 @@ class Store:
     def __len__(self) -> int:
         return int(np.count_nonzero(self._reader.column("status") == "ok"))
 
+    def __fspath__(self) -> str:
+        """So that `export`, `evaluate` and the others take a view for its store."""
+        return self.url
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        """Another process opens the store for itself."""
+        return Store, (self.url,)
+
     def __repr__(self) -> str:
         stages = ", ".join(self._reader.stages)
         return f"<gfmdask store {self.url}: {len(self):,} recordings with {stages}>"

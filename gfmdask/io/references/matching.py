@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gfmdask.errors import InputError
-from gfmdask.io.corpus.files import is_folder, walk
+from gfmdask.io.corpus.files import is_folder, states, walk
 from gfmdask.io.references.files import READERS, LabelFile, format_of, read_label_file
 from gfmdask.io.references.names import Names
 from gfmdask.io.references.track import NotLabels, Track, track_of
@@ -97,6 +97,8 @@ def _settled(claims: list[_Claim], id_: str, skipped: dict[str, str]) -> _Claim:
 def _label_files(path: str) -> Iterator[LabelFile]:
     """In a folder, a file that holds something else is given with no tracks."""
     if not is_folder(path):
+        if problem := states([path])[path].problem:
+            raise InputError(f"{printable(path)}: {problem}")
         yield read_label_file(path)
         if format_of(path) == ".rttm":
             with suppress(FileNotFoundError):

@@ -49,8 +49,9 @@ class Names:
         return self._first([(self._by_id, stem), *longer, *shorter], stem)
 
     def _first(self, attempts: list[tuple[dict[str, list[str]], str]], exact: str) -> Match:
-        if exact in self._ids:
-            return 1, [exact]
+        for spelling in (exact, unquote(exact)):  # Exports percent-encode some ids.
+            if spelling in self._ids:
+                return 1, [spelling]
         for looseness, (index, name) in enumerate(attempts, 2):
             if ids := index.get(_key(name)):
                 return looseness, ids

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from gfmdask.analysis.scoring import Counts
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
+from gfmdask.results.choice import Names
 from gfmdask.results.scores.truth import read_truths
 
 COLUMNS = ("start", "end", "label")
@@ -40,8 +41,8 @@ def evaluate(
     store: Location,
     reference: Location,
     *,
-    tier: str | Sequence[str] = (),
-    reference_tier: str | Sequence[str] = (),
+    tier: Names = None,
+    reference_tier: Names = None,
     tolerance: float | None = None,
 ) -> Evaluation:
     """Score the segments in `store` over the time that `reference` covers.

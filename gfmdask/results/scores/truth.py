@@ -12,6 +12,7 @@ from gfmdask.io.references import Reference, Track, read_reference
 from gfmdask.io.references.roles import NONSPEECH, TURN_FORMATS, choose_tiers, tracks_for
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
+from gfmdask.results.choice import Names, listed
 
 # Labels that are placed by hand leave slivers between them, which are not gaps in the labelling.
 _SLIVER = 0.01
@@ -48,15 +49,15 @@ def read_truths(
     reader: StoreReader,
     location: Location,
     held: Sequence[str],
-    tier: str | Sequence[str],
-    reference_tier: str | Sequence[str],
+    tier: Names,
+    reference_tier: Names,
     tolerance: float | None,
 ) -> tuple[dict[str, TierTruth], dict[str, str]]:
     """The truth for each tier, and why some of the reference is not used.
 
     `held` are the tiers that can be scored; the rest are the arguments of `evaluate`.
     """
-    tiers, chosen = ([each] if isinstance(each, str) else each for each in (tier, reference_tier))
+    tiers, chosen = listed(tier), listed(reference_tier)
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise SettingsError(f"tolerance must be in seconds, from 0 up, not {tolerance}")
     if missing := [each for each in tiers if each not in held]:

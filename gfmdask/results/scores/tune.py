@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.settings_file import write_settings_file
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
+from gfmdask.results.choice import Names
 from gfmdask.results.scores.evaluate import COLUMNS, in_store_order, total
 from gfmdask.results.scores.truth import TierTruth, read_truths
 from gfmdask.settings.model import TIERS
@@ -64,8 +65,8 @@ def tune(
     store: Location,
     reference: Location,
     *,
-    tier: str | Sequence[str] = (),
-    reference_tier: str | Sequence[str] = (),
+    tier: Names = None,
+    reference_tier: Names = None,
     tolerance: float | None = None,
     output: Location | None = None,
     overwrite: bool = False,
