@@ -337,6 +337,19 @@ def test_channels_cancel_in_noise_too():
     assert np.corrcoef(samples, sweep())[0, 1] > 0.85
 
 
+def test_sox_may_state_the_form_that_the_file_has(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.outer(sweep(), (1, 0.5)), 16_000, "FLOAT")
+    options = ["-r 16k -c 2 -b16 -e signed -", "--rate=16000 -c 1 - remix 2", "-r 8000 -", "-c 1 -"]
+    lines = [f"{at} sox a.wav -t wav {each} |\n" for at, each in enumerate(options)]
+    (tmp_path / "wav.scp").write_text("".join(lines))
+    both, second, resampled, mixed = list_corpus(tmp_path)
+    np.testing.assert_allclose(read(both)[0], 0.75 * sweep(), atol=1e-6)
+    np.testing.assert_allclose(read(second)[0], 0.5 * sweep(), atol=1e-6)
+    for entry, cause in [(resampled, "from 16000 to 8000 Hz"), (mixed, "2 channel.* into 1")]:
+        with pytest.raises(AudioError, match=cause):
+            read(entry)
+
+
 def test_a_file_for_each_channel():
     parts = [entry_of(written(sweep(seconds)), f"{seconds}.wav") for seconds in (1, 9)]
     entry = Entry("both", (parts[0].sources[0], parts[1].sources[0]), "")

@@ -70,6 +70,17 @@ class Recording:
             raise AudioError(f"there are {channels} channels; the limit is {MOST_CHANNELS}")
         if source.channels:
             check_channel(max(source.channels) + 1, decoder.channels)
+        _check_stated(source, decoder)
+
+
+def _check_stated(source: Source, decoder: Decoder) -> None:
+    if source.stated_rate not in (None, decoder.rate):
+        change = f"resamples from {decoder.rate} to {source.stated_rate} Hz"
+    elif source.stated_channels not in (None, decoder.channels, len(source.channels or ())):
+        change = f"turns {decoder.channels} channel(s) into {source.stated_channels}"
+    else:
+        return
+    raise AudioError(f"the manifest's command is not run, and it {change}; name the file itself")
 
 
 def check_channel(number: int, channels: int) -> None:

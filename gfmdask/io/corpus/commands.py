@@ -1,6 +1,7 @@
 """Find the file behind a manifest's shell command, which is never run.
 
-A command is accepted only if it changes nothing but the container, or picks a channel.
+A command is accepted only if it changes nothing but the container, or picks a channel. Whether
+it changes the rate or the number of channels shows only when the file is opened.
 """
 
 import getopt
@@ -13,6 +14,7 @@ from gfmdask.io.corpus.entry import Source
 _SHELL = re.compile(r"[|;&<>$`*?(){}\n]")
 _QUOTED = re.compile(r"""'[^']*'|"[^"$`]*"|\\.""")
 _CONTAINERS = ("wav", "rif", "sph", "flac", "aif", "aiff", "au")
+_FINE_SAMPLES = re.compile(r"16|24|32|signed(-integer)?|float(ing-point)?")
 
 
 class NotAFile(Exception):
@@ -22,8 +24,9 @@ class NotAFile(Exception):
 def source_of(command: str) -> tuple[tuple[Source, ...], str]:
     """The source that a command reads, or else the reason why none can stand for it.
 
-    >>> source_of("sph2pipe -f wav -p -c 2 'a b.sph' |")
-    ((Source(path='a b.sph', channels=(1,)),), '')
+    >>> (source,), problem = source_of("sph2pipe -f wav -p -c 2 'a b.sph' |")
+    >>> source.path, source.channels, problem
+    ('a b.sph', (1,), '')
     """
     command = command.strip().removesuffix("|")
     try:
@@ -36,7 +39,7 @@ def source_of(command: str) -> tuple[tuple[Source, ...], str]:
         return (reader(arguments),), ""
     except getopt.GetoptError as error:
         reason = f"its option {error.opt!r} may change the audio"
-    except ValueError:
+    except (ValueError, OverflowError):
         reason = "it cannot be parsed"
     except NotAFile as error:
         reason = str(error)
@@ -77,16 +80,31 @@ def _sph2pipe(arguments: list[str]) -> Source:
 
 def _sox(arguments: list[str]) -> Source:
     quiet = [each for each in arguments if not re.fullmatch(r"-q|-V[0-9]?", each)]
-    options, words = getopt.gnu_getopt(quiet, "t:", ["type="])
-    kinds = [kind for _, kind in options]
+    names = ["type=", "rate=", "channels=", "bits=", "encoding="]
+    options, words = getopt.gnu_getopt(quiet, "t:r:c:b:e:", names)
+    kinds, rates, counts, bits, encodings = (
+        [value.lstrip(".") for option, value in options if option.lstrip("-")[0] == letter]
+        for letter in "trcbe"
+    )
     if not kinds or kinds[-1] not in _CONTAINERS or kinds[0] not in (*_CONTAINERS, "mp3", "ogg"):
         raise NotAFile("it reads raw audio, or writes a format that may lose some")
+    if not all(map(_FINE_SAMPLES.fullmatch, bits + encodings)):
+        raise NotAFile("it writes coarser samples than 16-bit PCM")
+    stated = _stated(rates), _stated(counts)
     match words:
         case [path, "-"]:
-            return Source(_only([path]))
+            return Source(_only([path]), None, *stated)
         case [path, "-", "remix", channel]:
-            return Source(_only([path]), (_channel(channel),))
+            return Source(_only([path]), (_channel(channel),), *stated)
     raise NotAFile("it applies an effect, or does not read exactly one file")
+
+
+def _stated(values: list[str]) -> int | None:
+    """The one number, such as 16000 or 16k, that sox is given for its input and its output."""
+    numbers = {round(float(each.replace("k", "e3"))) for each in values}
+    if len(numbers) > 1:
+        raise NotAFile("it changes the rate or the number of channels")
+    return numbers.pop() if numbers else None
 
 
 _READERS = {"sph2pipe": _sph2pipe, "sox": _sox, "flac": _flac, "cat": _cat}

@@ -10,6 +10,9 @@ class Source:
     """An absolute path or a URL. A name that is not UTF-8 is given as a file:// URL."""
     channels: tuple[int, ...] | None = None
     """The file's channels to take, counted from 0; None takes them all."""
+    stated_rate: int | None = None
+    stated_channels: int | None = None
+    """What a manifest's command converts to. The file stands for it only if it is so already."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -79,7 +80,7 @@ def _sources(recording: _Recording) -> tuple[tuple[Source, ...], str]:
             return (), problem
         source = found[0] if found else Source(each.source)
         if source.channels is None and len(kept) < len(each.channels):
-            source = Source(source.path, kept)
+            source = replace(source, channels=kept)
         sources.append(source)
     return tuple(sources), "" if sources else "the manifest gives the recording no channel"
 

@@ -50,7 +50,7 @@ def entries_of(rows: Sequence[Row], folders: Sequence[str], home: str = "") -> l
         if id_ in entries:
             raise InputError(f"{entries[id_][0].where} and {row.where} both have the id {id_!r}")
         stamp, problem = _state(row, found)
-        sources = tuple(Source(storable(each.path), each.channels) for each in row.sources)
+        sources = tuple(replace(each, path=storable(each.path)) for each in row.sources)
         entries[id_] = row, Entry(id_, sources, stamp, long_id, problem, extras)
     return [entries[id_][1] for id_ in sorted(entries)]
 
@@ -90,7 +90,7 @@ def _respelt(base: str, path: str) -> str:
 
 def _resolved(row: Row, base: str) -> Row:
     try:
-        sources = (Source(_respelt(base, each.path), each.channels) for each in row.sources)
+        sources = (replace(each, path=_respelt(base, each.path)) for each in row.sources)
         return Row(row.where, tuple(sources), without_credentials(row.id), row.problem, row.extras)
     except InputError as error:
         raise InputError(f"{row.where}: {error}") from None
