@@ -91,6 +91,7 @@ def test_long_stretches_are_read_in_pieces_and_keep_their_peaks(monkeypatch):
 
 
 def test_the_waveform_is_drawn_only_from_the_same_audio(odd, caplog):
+    caplog.set_level("WARNING")  # A local cluster silences the handlers on Dask's logger, this too.
     for name, drawn in {"touched": True, "gone": False, "changed": False}.items():
         caplog.clear()
         shown = panels(gfmdask.plot_recording(odd, name))

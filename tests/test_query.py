@@ -8,11 +8,13 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gfmdask
 from benchmarks.made_up import made_up_store
+from gfmdask.cli.main import main
 from gfmdask.errors import InputError
 from gfmdask.results.query import scans
 from tests.reading import AWKWARD_IDS, chunks_read, command, rows_of, stored_segments
@@ -208,3 +210,8 @@ def test_a_total_over_twenty_million_segments_streams_them(tmp_path):
     )
     _, mebibytes = measure("query", store, f"{total} GROUP BY ALL")
     assert int(mebibytes) < 512  # Those columns, held whole, take 800.
+
+
+def test_a_table_is_printed_in_any_code_page(store):
+    result = CliRunner("cp1252").invoke(main, ["query", str(store), "SELECT 'é名'"])
+    assert (result.exit_code, result.stdout.split()[-1]) == (0, r"é\u540d")

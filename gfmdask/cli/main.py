@@ -3,7 +3,9 @@
 import atexit
 import gc
 import importlib
+import io
 import pkgutil
+import sys
 from typing import Any
 
 import click
@@ -35,6 +37,8 @@ def main() -> None:
     # Collecting garbage among the libraries' objects would take much of a short command.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its code page may lack a letter of an id.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for module in pkgutil.iter_modules(commands.__path__):

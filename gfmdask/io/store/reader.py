@@ -40,9 +40,6 @@ class StoreReader:
         self._caches: dict[str, BlockCache] = {}
         self._columns: dict[str, np.ndarray] = {}
 
-    def has(self, group: str) -> bool:
-        return group in self.root
-
     def array(self, path: str) -> zarr.Array:
         return cast(zarr.Array, self.root[path])
 

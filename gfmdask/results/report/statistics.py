@@ -29,9 +29,8 @@ class Distribution:
         values = values[values >= 0].astype(float)  # What is missing is NaN, or -1.
         warp = np.log if self.scale == "log" else np.asarray
         ends = self.edges[[0, -1]]
-        self.counts += np.histogram(warp(values.clip(*ends)), len(self.counts), tuple(warp(ends)))[
-            0
-        ]
+        counts, _ = np.histogram(warp(values.clip(*ends)), len(self.counts), tuple(warp(ends)))
+        self.counts += counts
         self.total += values.sum()
         self.least, self.most = values.min(initial=self.least), values.max(initial=self.most)
 
