@@ -14,11 +14,11 @@ import pytest
 from distributed import Client
 
 import gfmdask
-from gfmdask.errors import ClusterError
+from gfmdask.errors import ClusterError, SettingsError
 from gfmdask.pipeline.cluster import check_cluster
 from gfmdask.pipeline.remote import Site, build
 from gfmdask.pipeline.watcher import Watcher
-from tests.stores import differences
+from tests.stores import GFMDASK, differences
 
 PACKAGE = Path(gfmdask.__file__).parent
 
@@ -38,6 +38,11 @@ def dask(*arguments, first_on_path=PACKAGE.parent):
         process.wait()
 
 
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
 def worker(address, **options):
     return dask("worker", address, "--nthreads", "1", "--no-nanny", **options)
 
@@ -51,10 +56,9 @@ def without_gfmdask(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def scheduler(without_gfmdask):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with dask("scheduler", "--port", str(port), first_on_path=without_gfmdask):
-        yield f"tcp://127.0.0.1:{port}"
+    address = free_address()
+    with dask("scheduler", "--port", address.rpartition(":")[2], first_on_path=without_gfmdask):
+        yield address
 
 
 def test_workers_join_and_leave_a_separate_scheduler(scheduler, corpus, store, tmp_path):
@@ -99,6 +103,29 @@ def test_workers_that_cannot_see_the_paths_are_reported(client, store):
         check_cluster(client, Site(build(), str(store), "no-such-marker", ()))
     with pytest.raises(ClusterError, match="cannot see the audio, such as /mnt/a"):
         check_cluster(client, Site(build(), str(store), "zarr.json", ("/mnt/a.wav",)))
+    with pytest.raises(ClusterError, match="cannot reach the storage: unknown://"):
+        check_cluster(client, Site(build(), "unknown://store", "zarr.json", ()))
+
+
+def test_a_client_that_cannot_be_used_is_named(client, corpus, tmp_path):
+    with Client(client.cluster, set_as_default=False) as closed:
+        pass
+    for wrong in (client.cluster, closed, 4):
+        with pytest.raises(SettingsError, match=r"cluster\.get_client"):
+            gfmdask.run(corpus, tmp_path / "store", client=wrong)
+
+
+def test_a_lost_scheduler_is_one_line(corpus, tmp_path):
+    address = free_address()
+    command = [*GFMDASK, "run", corpus, tmp_path / "store", "--scheduler", address]
+    with (
+        dask("scheduler", "--port", address.rpartition(":")[2]) as scheduler,
+        subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run,
+    ):
+        next(line for line in run.stderr if line.startswith("Waiting for a worker"))
+        scheduler.kill()
+        said = run.stderr.read()
+    assert said == "Error: the Dask scheduler was lost; run the same command to go on\n"
 
 
 def test_a_local_cluster_listens_on_loopback_only(client):

@@ -173,6 +173,40 @@ def test_channels_are_split_on_overwrite(audio, run, tmp_path):
     assert_whole(store)
 
 
+def test_split_channels_follow_a_file_that_is_mended_spoiled_and_gone(run, tmp_path):
+    (take := tmp_path / "a.wav").write_text("<html>")
+    again = functools.partial(run, [take], tmp_path / "store", audio={"channels": "split"})
+    assert list(again().failed) == ["a"]
+    soundfile.write(take, np.zeros((800, 2)), 16_000)
+    again()
+    take.unlink()
+    again()
+    assert statuses(tmp_path / "store") == {"a-ch1": "ok", "a-ch2": "ok"}
+    take.write_text("<html>")
+    again()
+    assert statuses(tmp_path / "store") == {"a-ch1": "failed", "a-ch2": "failed"}
+
+
+def test_a_file_that_is_edited_and_reached_through_a_link_is_redone(audio, done, run):
+    (link := audio.with_name("link")).symlink_to(audio)
+    write_take(audio / "b.wav", 9)
+    assert run(link, done).analysed_seconds == 1.5
+
+
+def test_a_blank_cell_stays_blank_when_its_column_turns_to_text(audio, done, run):
+    for rows in ("a.wav,\nb.wav,2\n", "b.wav,two\n"):
+        (audio / "list.csv").write_text(f"path,take\n{rows}")
+        run(audio / "list.csv", done)
+    assert open_tree(done)["recordings"]["take"].values.tolist() == ["", "two", ""]
+
+
+def test_a_folder_of_links_is_not_taken_for_an_empty_one(audio, run, tmp_path):
+    (tmp_path / "target").mkdir()
+    (tmp_path / "target/features").symlink_to(audio)
+    with pytest.raises(StoreError, match="not a gfmdask store"):
+        run(audio, tmp_path / "target")
+
+
 @pytest.mark.parametrize("theirs", ["notes.txt", "zarr.json", "deep/er/.hidden"])
 def test_a_folder_that_is_not_a_store_is_never_touched(audio, run, tmp_path, theirs):
     (path := tmp_path / "target" / theirs).parent.mkdir(parents=True)

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -16,16 +17,19 @@ import gfmdask
 from benchmarks.kills import run_with_kills
 from gfmdask.errors import StoreError
 from gfmdask.io.store.objects import Objects
-from gfmdask.io.store.writer import claimed
+from gfmdask.io.store.writer import MARKERS, claimed
 from gfmdask.pipeline import blame, cluster, placement
+from gfmdask.pipeline.dispatch import Dispatcher
 from gfmdask.pipeline.jobs import ingest, segment
 from gfmdask.pipeline.jobs.job import Target
+from gfmdask.pipeline.signals import handled, uninterrupted
 from gfmdask.pipeline.watcher import Watcher
 from gfmdask.results.overview import overview
 from tests.stores import (
     GFMDASK,
     assert_whole,
     differences,
+    modified,
     results,
     statuses,
     write_take,
@@ -70,6 +74,53 @@ def test_ctrl_c_ends_with_a_message_and_leaves_no_process(corpus, client, tmp_pa
     assert "Run the same command" in said
     assert "Traceback" not in said
     assert gfmdask.run(corpus, tmp_path / "store", client=client).ok == 4
+
+
+def test_a_signal_waits_for_the_cluster_to_start_and_spares_its_workers():
+    started = []
+    child = [sys.executable, "-Sc", "import os, signal; os.kill(os.getpid(), signal.SIGINT)"]
+
+    def start():
+        with uninterrupted():
+            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(signal.SIGTERM)
+            started.append(subprocess.run(child).returncode)
+
+    with (
+        handled(signal.SIGINT, signal.default_int_handler),
+        handled(signal.SIGTERM, signal.default_int_handler),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        start()
+    assert started == [0]
+
+
+def test_jobs_that_outlive_their_run_cannot_spoil_the_next(threads, tmp_path, monkeypatch):
+    audio, store = write_takes(tmp_path / "audio", "a"), tmp_path / "store"
+    jobs, submit = [], Dispatcher.submit
+
+    def note(self, name, work):
+        jobs.append(work)
+        return submit(self, name, work)
+
+    monkeypatch.setattr(Dispatcher, "submit", note)
+    gfmdask.run(audio, store, client=threads)
+    _survey, *stragglers = jobs
+    Objects(store).write(stragglers[0].__self__.target.marker, b"")  # As a kill leaves it.
+    gfmdask.run(audio, store, client=threads, overwrite=True, spectrogram={"window": 256})
+    before = modified(store)
+    for straggler in stragglers:
+        with pytest.raises(StoreError):
+            straggler()
+    assert modified(store) == before
+
+
+def test_a_run_that_is_killed_as_it_ends_leaves_nothing_behind(corpus, store, tmp_path):
+    copy = Objects(shutil.copytree(store, tmp_path / "store"))
+    copy.write(f"{MARKERS}/killed", b"")
+    copy.write("zarr.0123.partial", b"{")
+    gfmdask.run(corpus / "manifest.csv", copy.url)
+    assert differences(copy.url, store) == []
 
 
 def test_a_disk_that_fills_at_any_write_shows_nothing_unfinished(threads, tmp_path, monkeypatch):
@@ -130,6 +181,7 @@ class Saboteur(WorkerPlugin):
 def test_a_recording_that_kills_workers_fails_alone(client, tmp_path, monkeypatch):
     monkeypatch.setattr("gfmdask.pipeline.dispatch.DEATHS_BEFORE_SUSPICION", 1)
     monkeypatch.setattr(blame, "DEATHS_BEFORE_SUSPICION", 1)
+    monkeypatch.setattr(blame, "FEWEST_TRIALS", 1)
     client.register_plugin(Saboteur())
     try:
         summary = gfmdask.run(
@@ -143,14 +195,18 @@ def test_a_recording_that_kills_workers_fails_alone(client, tmp_path, monkeypatc
     assert_whole(tmp_path / "store")
 
 
-def test_no_recording_is_blamed_while_workers_die_anyway(monkeypatch):
+@pytest.mark.parametrize("allowed_failures", [0, 3])
+@pytest.mark.parametrize("storm", [1, 2, 3, 100])
+def test_no_recording_is_blamed_while_workers_die_anyway(allowed_failures, storm, monkeypatch):
+    tasks = itertools.count()
+
     class Preempted:
         def submit(self, name, work):
-            return KilledWorker(name, None, 0)
+            return KilledWorker(name, None, allowed_failures) if next(tasks) < storm else None
 
     monkeypatch.setattr(blame, "outcome", lambda death: death)
     suspect = collections.namedtuple("recording", "id")("a")
-    job = ingest.Ingest(Target("store", None), [suspect], 0, ["features"])
+    job = ingest.Ingest(Target("store", None, ""), [suspect], 0, ["features"])
     assert blame.culprits(Preempted(), [job]) == {}
 
 
@@ -168,6 +224,26 @@ def test_an_error_in_a_kernel_fails_one_recording_until_a_rerun(threads, tmp_pat
     assert_whole(tmp_path / "store")
     assert gfmdask.run(audio, tmp_path / "store", client=threads).ok == 3
     assert_whole(tmp_path / "store")
+
+
+def test_a_failure_never_erases_what_no_audio_could_bring_back(threads, tmp_path, monkeypatch):
+    audio, store = write_takes(tmp_path / "audio", "a"), tmp_path / "store"
+    gfmdask.run(audio, store, client=threads, outputs={"tiers": []})
+    shutil.rmtree(audio)
+    with monkeypatch.context() as patch:
+        patch.setattr(segment, "find_segments", lambda *_: 1 / 0)
+        with pytest.raises(StoreError, match=r"ZeroDivisionError.*put the audio back"):
+            gfmdask.run(audio, store, client=threads)
+    assert gfmdask.run(audio, store, client=threads).ok == 1
+    assert_whole(store)
+
+
+def test_no_recording_is_blamed_for_a_damaged_store(threads, tmp_path):
+    audio, store = write_takes(tmp_path / "audio", "a"), tmp_path / "store"
+    gfmdask.run(audio, store, client=threads, outputs={"gfm": False, "tiers": []})
+    (store / "spectrogram/power/c/0/0").write_bytes(bytes(1000))
+    with pytest.raises(StoreError, match="damaged in spectrogram/power"):
+        gfmdask.run(audio, store, client=threads)
 
 
 def test_files_that_change_during_a_run_fail_alone(threads, tmp_path):

@@ -1,5 +1,6 @@
 """A run, as a terminal shows it."""
 
+import signal
 import time
 from typing import Any
 
@@ -7,6 +8,7 @@ import click
 
 from gfmdask.cli.display import ProgressDisplay, clock, echo_messages, plain
 from gfmdask.pipeline.runner import run
+from gfmdask.pipeline.signals import handled
 from gfmdask.pipeline.watcher import Summary
 
 SOME_FAILED = 3
@@ -15,7 +17,7 @@ SOME_FAILED = 3
 def run_with_display(corpus: str, store: str, **arguments: Any) -> Summary:
     started = time.monotonic()
     try:
-        with ProgressDisplay() as display:
+        with handled(signal.SIGTERM, signal.default_int_handler), ProgressDisplay() as display:
             summary = run(corpus, store, watcher=display, **arguments)
     except KeyboardInterrupt:
         raise click.ClickException("interrupted. Run the same command to go on.") from None

@@ -21,7 +21,7 @@ EFFORT = {"features": 3, "spectrogram": 2, "gfm": 9, "phones": 2, "speech": 1, "
 class Backlog:
     def __init__(self, store: StoreWriter) -> None:
         self._plan = plan = store.plan
-        self._target = Target(store.objects.url, plan.settings)
+        self._target = Target.of(store)
         self._done = {stage: store.records(stage).done() for stage in plan.stages}
         self._followers: dict[Job, list[Job]] = {}
         self._partition: dict[Job, int] = {}

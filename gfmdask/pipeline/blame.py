@@ -13,6 +13,7 @@ from gfmdask.pipeline.dispatch import DEATHS_BEFORE_SUSPICION, Dispatcher, outco
 from gfmdask.pipeline.jobs.job import Job
 
 LONGEST_CONTROL_SECONDS = 600
+FEWEST_TRIALS = 2  # A storm of pre-emptions may end just as a control starts.
 
 
 def culprits(dispatcher: Dispatcher, jobs: Iterable[Job]) -> dict[str, str]:
@@ -37,8 +38,8 @@ def _search(dispatcher: Dispatcher, job: Job, suspects: list[Recording]) -> dict
 
 def _verdict(dispatcher: Dispatcher, trial: Job) -> str | None:
     """Workers die of pre-emption too. So a death counts only if an idle task then outlives it."""
-    deaths = 0
-    while deaths < DEATHS_BEFORE_SUSPICION:
+    deaths = trials = 0
+    while deaths < DEATHS_BEFORE_SUSPICION or trials < FEWEST_TRIALS:
         started = time.monotonic()
         error = _try(dispatcher, trial)
         if error is None:
@@ -52,6 +53,7 @@ def _verdict(dispatcher: Dispatcher, trial: Job) -> str | None:
         if isinstance(outcome(control), KilledWorker):
             return None
         deaths += error.allowed_failures + 1
+        trials += 1
     return f"it killed {deaths} workers in {trial.name}, by a crash or for lack of memory"
 
 

@@ -7,14 +7,18 @@ import pkgutil
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 
 import dask.config
 from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Status, wait
+from distributed.comm import CommClosedError
 from distributed.system import MEMORY_LIMIT
+from distributed.utils import silence_logging_cmgr
 
 from gfmdask.errors import ClusterError
 from gfmdask.pipeline.remote import Site, check_site
+from gfmdask.pipeline.signals import uninterrupted
 
 MOST_LOCAL_WORKERS = max(1, min(CPU_COUNT, MEMORY_LIMIT // 2**30))
 FIRST_STARTS = 10
@@ -59,26 +63,40 @@ def local_cluster(workers: int) -> Iterator[Client]:
         "preload": "gfmdask.pipeline.local_worker",
     }
     nanny = {"cls": _PatientNanny, "options": private | worker}
-    with (
-        dask.config.set(LOCAL_CONFIG),
-        _script_hidden(),
-        SpecCluster(
-            scheduler={"cls": Scheduler, "options": private | {"port": 0, "dashboard": True}},
-            workers=dict.fromkeys(range(workers), nanny),
-            worker=nanny,
-            security=security,
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with dask.config.set(LOCAL_CONFIG), _script_hidden(), contextlib.ExitStack() as stack:
+        with uninterrupted():  # Dask cannot close a cluster that is half started.
+            cluster = SpecCluster(
+                scheduler={"cls": Scheduler, "options": private | {"port": 0, "dashboard": True}},
+                workers=dict.fromkeys(range(workers), nanny),
+                worker=nanny,
+                security=security,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+            client = stack.enter_context(Client(cluster, set_as_default=False))
         yield client
 
 
-def connect(address: str) -> Client:
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Client]:
+    with silence_logging_cmgr(logging.CRITICAL):  # Dask logs tracebacks if it loses the scheduler.
+        try:
+            client = Client(address, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        with client:
+            yield client
+
+
+@contextlib.contextmanager
+def loss_reported(client: Client) -> Iterator[None]:
+    """Without its scheduler, each call of a client fails in a way of its own."""
     try:
-        return Client(address, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        yield
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ClusterError("the Dask scheduler was lost; run the same command to go on") from None
 
 
 def await_worker(client: Client) -> None:

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import math
-import uuid
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,6 @@ from distributed import Client, KilledWorker, performance_report
 from gfmdask.errors import AudioError, ClusterError
 from gfmdask.io.corpus import Entry
 from gfmdask.io.names import unused
-from gfmdask.io.store.objects import LEDGER
 from gfmdask.io.store.plan import Recording
 from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline import cluster
@@ -25,7 +23,6 @@ from gfmdask.pipeline.jobs.job import Job, Target
 from gfmdask.pipeline.remote import NOTICES, Site, build, is_visible
 from gfmdask.pipeline.watcher import Watcher
 
-MARKERS = f"{LEDGER}/running"
 FRUITLESS_ROUNDS = {True: 10, False: 3}  # Lost workers get more patience than errors do.
 FILES_A_JOB = 500
 SECONDS_A_WORKER = 600  # Less audio than this is done before another worker has started.
@@ -49,7 +46,7 @@ class Crew(contextlib.ExitStack):
 
     @property
     def target(self) -> Target:
-        return Target(self._store.objects.url, self._store.plan.settings)
+        return Target.of(self._store)
 
     def work(
         self,
@@ -114,6 +111,7 @@ class Crew(contextlib.ExitStack):
     @functools.cached_property
     def _dispatcher(self) -> Dispatcher:
         client = self._client()
+        self.enter_context(cluster.loss_reported(client))
         self._watcher.note(f"Dashboard: {client.dashboard_link}")
         if not client.nthreads():
             self._watcher.note("Waiting for a worker to join the cluster.")
@@ -140,10 +138,9 @@ class Crew(contextlib.ExitStack):
         return self.enter_context(cluster.local_cluster(workers))
 
     def _site(self) -> Site:
-        objects, marker = self._store.objects, f"{MARKERS}/{uuid.uuid4().hex}"
-        objects.remove(MARKERS)
+        objects, marker = self._store.objects, self._store.marker
         objects.write(marker, b"")
-        self.callback(objects.remove, MARKERS)
+        self.callback(objects.remove, marker)
         spread = self._entries[:: max(1, len(self._entries) // 3)]
         paths = (source.path for entry in spread for source in entry.sources)
         return Site(build(), objects.url, marker, tuple(filter(is_visible, paths)))

@@ -83,15 +83,13 @@ def outcome(future: Future) -> Any:
     """A job's result, or the exception for which a recording may be to blame. Others are raised."""
     try:
         return future.result()
-    except CancelledError:
-        raise ClusterError("the Dask scheduler was lost; run the same command to go on") from None
     except ImportError as error:
         raise ClusterError(f"a worker lacks a package: {error}") from None
     except OSError as error:
         raise StoreError(
             f"cannot use the store: {error}. Mend that, and run the same command to go on."
         ) from None
-    except (ClusterError, StoreError):
+    except (CancelledError, ClusterError, StoreError):
         raise
     except Exception as error:
         return error

@@ -11,7 +11,7 @@ from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.crew import Crew
 from gfmdask.pipeline.goal import Goal
 from gfmdask.pipeline.jobs.inspect import Digest, Split, Survey
-from gfmdask.pipeline.reconcile import reconcile
+from gfmdask.pipeline.reconcile import by_channel, reconcile
 
 CHECKPOINT_SECONDS = 120
 
@@ -49,8 +49,7 @@ def survey(store: StoreWriter, crew: Crew, listed: Sequence[Recording]) -> None:
 
 def _reconcile(plan: Plan, crew: Crew, entries: Sequence[Entry]) -> list[Recording]:
     if plan.settings.audio.channels == "split":
-        parts = _findings(crew, Split, entries)
-        entries = [part for entry in entries for part in parts.get(entry.id, [entry])]
+        entries = by_channel(plan, entries, _findings(crew, Split, entries))
     return reconcile(plan, entries, lambda touched: _findings(crew, Digest, touched))
 
 

@@ -1,12 +1,15 @@
 """Bring a plan up to date with a corpus: what is new, changed, moved or another corpus's."""
 
+import itertools
+import os
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gfmdask.errors import StoreError
 from gfmdask.io.corpus.entry import Entry
 from gfmdask.io.store.plan import Plan, Recording
+from gfmdask.io.urls import is_url
 from gfmdask.pipeline.remote import is_visible
 
 Digests = Callable[[list[Entry]], dict[str, str]]
@@ -32,14 +35,36 @@ def reconcile(plan: Plan, entries: Sequence[Entry], digests: Digests) -> list[Re
         extras = {**known.entry.extras, **entry.extras}
         known.entry = replace(entry, extras=extras, long_id=entry.long_id or known.entry.long_id)
         listed.append(known)
-    _forget_folders(plan, {each.id for each in listed})
+    # A folder that could not be listed has a row, whose id ends in a slash, until it can be.
+    _forget(plan, {name for name in plan.recordings if name.endswith("/")} - {e.id for e in listed})
     return listed
 
 
-def _forget_folders(plan: Plan, listed: set[str]) -> None:
-    """A folder that could not be listed has a row, whose id ends in a slash, until it can be."""
-    unlisted = (each for name, each in plan.recordings.items() if name not in listed)
-    stale = [each.id for each in unlisted if each.id.endswith("/") and not each.survey]
+def by_channel(
+    plan: Plan, entries: Sequence[Entry], parts: Mapping[str, list[Entry]]
+) -> list[Entry]:
+    """An entry for each channel. `parts` has them by id, for the files that could be opened."""
+    channels = []
+    for entry in entries:
+        found = parts.get(entry.id, [entry])
+        if found[0].id == entry.id:
+            found = list(_known_channels(plan, entry)) or [entry]
+        channels += found
+    # A file that has never been opened has one row, until it is.
+    _forget(plan, {entry.id for entry in entries} - {entry.id for entry in channels})
+    return channels
+
+
+def _known_channels(plan: Plan, entry: Entry) -> Iterator[Entry]:
+    for number in itertools.count(1):
+        if (known := plan.recordings.get(f"{entry.id}-ch{number}")) is None:
+            return
+        yield replace(known.entry, stamp=entry.stamp, problem=entry.problem)
+
+
+def _forget(plan: Plan, names: Iterable[str]) -> None:
+    """Drop rows that only stood in for recordings that were not known yet."""
+    stale = [name for name in names if name in plan.recordings and not plan.recordings[name].survey]
     for name in stale:
         del plan.recordings[name]
     if stale:
@@ -89,7 +114,7 @@ def _changed(plan: Plan, entries: Sequence[Entry], digests: Digests) -> dict[str
         if entry.id in now:
             same_channels = _channels(known.entry) == _channels(entry)
             changed[entry.id] = now[entry.id] != known.surveyed.digest or not same_channels
-            if _paths(known.entry) != _paths(entry):
+            if _real_paths(known.entry) != _real_paths(entry):
                 moved.append((known.entry, entry))
     # A corpus has moved if most of its files came along unchanged, and left no different one.
     strangers = [(old, new) for old, new in moved if changed[new.id]]
@@ -106,6 +131,11 @@ def _is_untouched(old: Entry, new: Entry) -> bool:
 
 def _paths(entry: Entry) -> list[str]:
     return [source.path for source in entry.sources]
+
+
+def _real_paths(entry: Entry) -> list[str]:
+    """A file that is reached through a link has not moved."""
+    return [path if is_url(path) else os.path.realpath(path) for path in _paths(entry)]
 
 
 def _channels(entry: Entry) -> list[tuple[int, ...] | None]:

@@ -4,8 +4,8 @@ import functools
 import hashlib
 import logging
 import pickle
-import zlib
 import sys
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from typing import Any
 from distributed import get_worker
 
 import gfmdask
-from gfmdask.errors import ClusterError
-from gfmdask.io.urls import locate
+from gfmdask.errors import ClusterError, InputError
+from gfmdask.io.urls import locate, remote_errors
 
 NOTICES = "gfmdask"
 """The Dask topic on which workers say what the user should hear."""
@@ -45,12 +45,16 @@ def check_site(site: Site) -> None:
     """Every task calls this, since workers may join at any time."""
     if build() != site.build:
         raise ClusterError(f"it has gfmdask {build()}, and the client has {site.build}")
-    if not is_visible(f"{site.store}/{site.marker}"):
-        raise ClusterError(f"it cannot see the store {site.store}")
-    if site.audio and not any(map(is_visible, site.audio)):
-        raise ClusterError(f"it cannot see the audio, such as {site.audio[0]}")
+    try:
+        if not is_visible(f"{site.store}/{site.marker}"):
+            raise ClusterError(f"it cannot see the store {site.store}")
+        if site.audio and not any(map(is_visible, site.audio)):
+            raise ClusterError(f"it cannot see the audio, such as {site.audio[0]}")
+    except (OSError, InputError) as error:  # It lacks credentials, or the protocol's package.
+        raise ClusterError(f"it cannot reach the storage: {error}") from None
 
 
+@remote_errors()
 def is_visible(url: str) -> bool:
     filesystem, path = locate(url)
     filesystem.invalidate_cache()

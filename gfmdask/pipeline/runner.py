@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from gfmdask.errors import NoAudioError, SettingsError
 from gfmdask.io.corpus import Entry, list_corpus
 from gfmdask.io.settings_file import read_settings_file
 from gfmdask.io.store.objects import PROGRESS
-from gfmdask.io.store.plan import Plan, Recording
+from gfmdask.io.store.plan import Recording
 from gfmdask.io.store.writer import StoreWriter, claimed, holds_store
 from gfmdask.io.urls import Location
 from gfmdask.pipeline import planning, size, working
@@ -54,8 +55,7 @@ def run(
     watcher = watcher or Watcher()
     entries, absence = _list(corpus, may_be_gone=holds_store(store))
     with claimed(store) as writer, Crew(hire, writer, entries, watcher) as crew:
-        if writer.plan.stages:
-            writer.commit()  # A run may have been killed before readers saw its last plan.
+        writer.recover()
         goal = decide(writer, changes, outputs, overwrite)
         if absence:
             _require_no_audio(writer, goal, absence)
@@ -82,7 +82,7 @@ def _bring_up_to_date(
         watcher.note(f"Expected size of the store: {decimal(int(size.expected_bytes(plan)))}")
         size.check_space(store, backlog)
         crew.expect(backlog.seconds)
-        working.Analysis(store, crew, watcher).run()
+        working.Analysis(store, crew, listed, watcher).run()
         working.finalise(store, crew, watcher)
     return backlog.seconds
 
@@ -90,11 +90,17 @@ def _bring_up_to_date(
 def _checked_hire(
     client: Client | str | None, workers: int | None, report: Location | None
 ) -> Hire:
+    usable = isinstance(client, Client) and client.status == "running" and not client.asynchronous
+    if not (usable or client is None or (isinstance(client, str) and client)):
+        raise SettingsError(
+            f"client = {client!r}: must be a scheduler's address, or a Dask Client that is open "
+            "and not asynchronous, such as cluster.get_client()"
+        )
     if workers is not None and client is not None:
         raise SettingsError("workers is the size of a local cluster, so it cannot go with another")
-    if workers is not None and workers not in range(1, MOST_WORKERS + 1):
-        raise SettingsError(f"workers = {workers!r}: must be from 1 to {MOST_WORKERS}")
-    if report is not None and not os.access(Path(report).parent, os.W_OK):
+    if not (workers is None or (isinstance(workers, Integral) and 1 <= workers <= MOST_WORKERS)):
+        raise SettingsError(f"workers = {workers!r}: must be an integer from 1 to {MOST_WORKERS}")
+    if report is not None and not os.access(f"{Path(report).parent}/", os.W_OK):
         raise SettingsError(f"cannot write the performance report in {Path(report).parent}")
     return Hire(client, workers, None if report is None else Path(report))
 
@@ -112,13 +118,8 @@ def _list(
 
 def _require_no_audio(store: StoreWriter, goal: Goal, absence: NoAudioError) -> None:
     """A corpus may be gone if there is work to do, and the store holds all that it needs."""
-    plan: Plan = store.plan
-    pending = plan.pending()
-    ingested = [
-        store.records(stage).done() for stage in {"features", "spectrogram"} & {*plan.stages}
-    ]
-    unread = any(str(each.partition) not in done for each in pending for done in ingested)
-    if goal.needs_all_audio or unread or not (goal.added or pending):
+    pending = store.plan.pending()
+    if goal.needs_all_audio or store.unread(pending) or not (goal.added or pending):
         raise absence
 
 

@@ -17,7 +17,7 @@ class TableLayout:
 
     def __init__(self, store: StoreWriter, tier: str) -> None:
         self._plan, self._tier = store.plan, tier
-        self._target = Target(store.objects.url, store.plan.settings)
+        self._target = Target.of(store)
         self._staged: list[Stretch] = []
         self._rows: dict[str, Rows] = {}
         records, row = store.records(tier), 0

@@ -2,10 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from gfmdask.errors import StoreError
 from gfmdask.io.store import layout
 from gfmdask.io.store.objects import PROGRESS
+from gfmdask.io.store.plan import Recording
 from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.backlog import Backlog
 from gfmdask.pipeline.crew import Crew
@@ -20,8 +22,11 @@ PROGRESS_SECONDS = 1
 class Analysis:
     """Works off the backlog. After a recording fails, it starts again from the records."""
 
-    def __init__(self, store: StoreWriter, crew: Crew, watcher: Watcher) -> None:
+    def __init__(
+        self, store: StoreWriter, crew: Crew, listed: Sequence[Recording], watcher: Watcher
+    ) -> None:
         self._store, self._crew, self._watcher = store, crew, watcher
+        self._listed = listed
         self._reported_at = 0.0
 
     def run(self) -> None:
@@ -43,9 +48,20 @@ class Analysis:
         return followers
 
     def _fail(self, reasons: dict[str, str]) -> None:
+        self._require_replaceable(reasons)
         for name, reason in reasons.items():
             self._store.plan.fail(self._store.plan.recordings[name], reason)
         self._store.commit()
+
+    def _require_replaceable(self, reasons: dict[str, str]) -> None:
+        """Failing erases a recording's frames, which only its audio could bring back."""
+        gone = reasons.keys() - {each.id for each in self._listed}
+        unread = self._store.unread(self._store.plan.recordings[name] for name in gone)
+        if name := min(gone - {each.id for each in unread}, default=None):
+            raise StoreError(
+                f"{name!r}: {reasons[name]}. Its audio is not in the corpus, so the run stops and "
+                "keeps what the store holds of it. Mend the cause, or put the audio back."
+            )
 
 
 def erase_vacated(store: StoreWriter, crew: Crew) -> None:

@@ -1,6 +1,6 @@
 """Write rows to arrays, a stored block at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from zarr.abc.store import Store
@@ -12,7 +12,8 @@ from gfmdask.io.store.blocks import split
 class BlockWriter:
     """Gathers rows, given in rising order, and writes each block once. It must own the blocks."""
 
-    def __init__(self, store: Store, specs: Sequence[ArraySpec]) -> None:
+    def __init__(self, store: Store, specs: Sequence[ArraySpec], check: Callable[[], None]) -> None:
+        self._check_ownership = check
         self._arrays = {spec: spec.open(store) for spec in specs}
         self._block = specs[0].block
         self._number = -1
@@ -34,6 +35,8 @@ class BlockWriter:
 
     def flush(self) -> None:
         start = self._number * self._block
+        if self._held:
+            self._check_ownership()
         for spec, held in self._held.items():
             self._arrays[spec][start : start + self._block] = held
         self._held = {}

@@ -4,7 +4,7 @@ import contextlib
 import glob
 import os
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -98,8 +98,11 @@ class Objects:
 
     @remote_errors()
     def holds_nothing(self) -> bool:
+        """But for the ledger's own folders, which a run makes first."""
         self.filesystem.invalidate_cache()
-        return not self.filesystem.isfile(self._root) and not any(self._files())
+        if self.filesystem.isfile(self._root):
+            return False
+        return all(f"{self.path(LEDGER)}/".startswith(f"{path}/") for path in self._paths())
 
     @remote_errors()
     def remove(self, key: str) -> None:
@@ -110,10 +113,11 @@ class Objects:
 
     def remove_unfinished(self) -> None:
         """Delete what killed writers left. Object storage keeps no half-written object."""
-        for path in self._files() if self.is_local else ():
+        for path in self._paths() if self.is_local else ():
             if path.endswith(UNFINISHED):
                 Path(path).unlink(missing_ok=True)
 
-    def _files(self) -> Iterable[str]:
+    def _paths(self) -> Iterator[str]:
         walk = os.walk if self.is_local else self.filesystem.walk
-        return (f"{folder}/{name}" for folder, _, names in walk(self._root) for name in names)
+        for folder, folders, files in walk(self._root):
+            yield from (f"{folder}/{name}" for name in (*folders, *files) if name)

@@ -97,7 +97,11 @@ def _typed(values: list[Any]) -> np.ndarray:
     given = [value for value in values if value is not None]
     if all(isinstance(value, float) or _fits_float(value) for value in given):
         return np.array(values, np.float64)
-    return np.array(["" if value is None else str(value) for value in values], "T")
+    return np.array(["" if _is_blank(value) else str(value) for value in values], "T")
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and math.isnan(value))
 
 
 def _fits_float(value: int | str) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from numcodecs import Zstd
@@ -21,8 +21,11 @@ Columns = Mapping[str, np.ndarray]
 class RowStager:
     """Writes rows in pieces of PIECE_ROWS, so that a row's number says which piece holds it."""
 
-    def __init__(self, objects: Objects, records: Records, partition: int) -> None:
+    def __init__(
+        self, objects: Objects, records: Records, partition: int, check: Callable[[], None]
+    ) -> None:
         self._objects, self._records, self._partition = objects, records, partition
+        self._check_ownership = check
         self._held: list[Columns] = []
         self._held_rows = self._pieces = 0
 
@@ -41,6 +44,7 @@ class RowStager:
         buffer = io.BytesIO()
         np.savez(buffer, allow_pickle=False, **piece)
         key = _key(self._records, self._partition, self._pieces)
+        self._check_ownership()
         self._objects.write(key, CODEC.encode(buffer.getvalue()))
         self._held = [{name: column[PIECE_ROWS:] for name, column in rows.items()}]
         self._held_rows, self._pieces = max(0, self._held_rows - PIECE_ROWS), self._pieces + 1

@@ -3,26 +3,47 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from gfmdask.errors import StoreError
 from gfmdask.io.store import layout, ledger, lock
 from gfmdask.io.store.format import check_format
 from gfmdask.io.store.objects import LEDGER, Objects
-from gfmdask.io.store.plan import Plan
+from gfmdask.io.store.plan import Plan, Recording
 from gfmdask.io.store.publish import ROOT, publish
+
+MARKERS = f"{LEDGER}/running"
 
 
 class StoreWriter:
     def __init__(self, objects: Objects, check_claim: lock.Check) -> None:
         self.objects, self.check_claim = objects, check_claim
+        self.marker = f"{MARKERS}/{uuid.uuid4().hex}"
+        """An object that exists for as long as this run's workers may write."""
         self._saved = objects.read(ledger.PLAN)
         self._published: dict[str, bytes] = {}
         self.plan = Plan.from_bytes(self._saved, objects.url) if self._saved is not None else Plan()
 
     def records(self, stage: str) -> ledger.Records:
         return ledger.Records(self.objects, stage, self.plan.settings)
+
+    def unread(self, recordings: Iterable[Recording]) -> list[Recording]:
+        """Those whose audio is still needed."""
+        stages = {"features", "spectrogram"}.intersection(self.plan.stages)
+        records = [self.records(stage).done() for stage in stages]
+        return [
+            each for each in recordings if any(str(each.partition) not in done for done in records)
+        ]
+
+    def recover(self) -> None:
+        """Stop the jobs of a run that was killed, and show readers its last plan."""
+        if self.objects.names(MARKERS) and not self.plan.pending():
+            self.objects.remove_unfinished()  # It was killed after its own sweep.
+        self.objects.remove(MARKERS)
+        if self.plan.stages:
+            self.commit()
 
     def commit(self) -> None:
         """Delete what the plan discards, save the plan, and show it to readers."""

@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from gfmdask.io.store import layout
-from gfmdask.io.store.blocks import split
+from gfmdask.io.store.blocks import read_rows, split
 from gfmdask.io.store.plan import Span
 from gfmdask.pipeline.jobs.job import Job
 
@@ -26,7 +24,7 @@ class Erase(Job):
                     within_blocks.setdefault(number, []).append(within)
             for number, slices in within_blocks.items():
                 block = slice(number * spec.block, (number + 1) * spec.block)
-                values = np.asarray(array[block])
+                values = read_rows(array, block.start, block.stop)
                 for within in slices:
                     values[within] = spec.variable.missing
                 array[block] = values

@@ -8,8 +8,7 @@ import numpy as np
 from gfmdask.analysis.gfm.fit import fit_gfm
 from gfmdask.analysis.spectra import labelled_power
 from gfmdask.io.store import layout
-from gfmdask.io.store.block_writer import BlockWriter
-from gfmdask.io.store.blocks import split
+from gfmdask.io.store.blocks import read_rows, split
 from gfmdask.io.store.plan import Span
 from gfmdask.pipeline.jobs.job import Job
 
@@ -21,7 +20,7 @@ class Fit(Job):
 
     def run(self) -> None:
         specs = layout.frame_arrays("gfm", self.target.settings)
-        writer, block = BlockWriter(self.target.objects.zarr(), specs), specs[0].block
+        writer, block = self.target.writer(specs), specs[0].block
         for number, _ in split(*self.frames, block):
             writer.write(number * block, self._fit_block(number))
         writer.flush()
@@ -35,7 +34,7 @@ class Fit(Job):
         settings = self.target.settings
         (source,) = layout.frame_arrays("spectrogram", settings)
         first = number * source.block
-        power = np.asarray(source.open(self.target.objects.zarr())[first : first + source.block])
+        power = read_rows(source.open(self.target.objects.zarr()), first, first + source.block)
         specs = layout.frame_arrays("gfm", settings)
         columns = {spec.name: spec.blank(source.block) for spec in specs}
         for rate, rows in self._rows_by_rate(first, source.block).items():

@@ -10,7 +10,6 @@ from gfmdask.analysis.framing import Framer
 from gfmdask.analysis.spectra import POWER, excerpt_power, frame_grid
 from gfmdask.io import audio
 from gfmdask.io.store import layout
-from gfmdask.io.store.block_writer import BlockWriter
 from gfmdask.io.store.plan import Recording
 from gfmdask.pipeline.jobs.inspect import reading_audio
 from gfmdask.pipeline.jobs.job import Job
@@ -24,9 +23,9 @@ class Ingest(Job):
     stages: list[str]
 
     def run(self) -> None:
-        store, settings = self.target.objects.zarr(), self.target.settings
+        settings = self.target.settings
         writers = {
-            stage: BlockWriter(store, layout.frame_arrays(stage, settings)) for stage in self.stages
+            stage: self.target.writer(layout.frame_arrays(stage, settings)) for stage in self.stages
         }
         for recording in self.recordings:
             at = {stage: recording.spans[layout.AXES[stage]].start for stage in self.stages}

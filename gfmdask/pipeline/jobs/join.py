@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from gfmdask.io.store import layout
-from gfmdask.io.store.block_writer import BlockWriter
 from gfmdask.io.store.staging import StagedRows
 from gfmdask.pipeline.jobs.job import Job
 
@@ -29,10 +28,9 @@ class Join(Job):
     stretches: list[Stretch]
 
     def run(self) -> None:
-        objects = self.target.objects
         specs = layout.table_arrays(self.table, self.tier, self.target.settings)
-        writer = BlockWriter(objects.zarr(), specs)
-        staged = StagedRows(objects, self.target.records(self.tier))
+        writer = self.target.writer(specs)
+        staged = StagedRows(self.target.objects, self.target.records(self.tier))
         at = self.first_row
         for partition, group in itertools.groupby(self.stretches, lambda each: each.partition):
             names, _, starts, stops = zip(*group, strict=True)

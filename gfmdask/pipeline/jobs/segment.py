@@ -23,7 +23,7 @@ class Segment(Job):
 
     def run(self) -> None:
         records = self.target.records(self.tier)
-        stager = RowStager(self.target.objects, records, self.partition)
+        stager = RowStager(self.target.objects, records, self.partition, self.target.check_run)
         counts: Counter[str] = Counter()
         for recording, rows in self._find():
             stager.add(rows)
