@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 import gfmdask
-from benchmarks.common import DATA, SCRATCH, print_table, speech_corpus
+from benchmarks.common import DATA, SCRATCH, best_time, print_table, speech_corpus
 from benchmarks.kills import GFMDASK
 from gfmdask.io.store.ledger import load_plan
 from gfmdask.io.store.objects import Objects
