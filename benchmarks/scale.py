@@ -138,7 +138,7 @@ def dispatch() -> None:
         timed_run(speech_corpus("hour", 720, 5), client=client)
         objects = sum(path.is_file() for path in STORE.rglob("*"))
         plan = load_plan(Objects(STORE))
-        target, partition = Target(str(STORE), plan.settings), plan.partitions()[0]
+        target, partition = Target(str(STORE), plan.settings, "zarr.json"), plan.partitions()[0]
         idle = [Erase(target, partition, "gfm", spans=[]) for _ in range(1000)]
         dispatcher = Dispatcher(client, Site(build(), str(STORE), "zarr.json", ()))
         seconds = best_time(lambda: dispatcher.run(idle, lambda job, result: None), 1)
