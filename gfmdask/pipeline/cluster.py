@@ -64,7 +64,7 @@ def local_cluster(workers: int) -> Iterator[Client]:
     }
     nanny = {"cls": _PatientNanny, "options": private | worker}
     with dask.config.set(LOCAL_CONFIG), _script_hidden(), contextlib.ExitStack() as stack:
-        with uninterrupted():  # Dask cannot close a cluster that is half started.
+        with uninterrupted():  # Dask cannot close a cluster that is half started or half closed.
             cluster = SpecCluster(
                 scheduler={"cls": Scheduler, "options": private | {"port": 0, "dashboard": True}},
                 workers=dict.fromkeys(range(workers), nanny),
@@ -74,7 +74,11 @@ def local_cluster(workers: int) -> Iterator[Client]:
             )
             stack.enter_context(cluster)
             client = stack.enter_context(Client(cluster, set_as_default=False))
-        yield client
+        try:
+            yield client
+        finally:
+            with uninterrupted():
+                stack.close()
 
 
 @contextlib.contextmanager

@@ -31,10 +31,12 @@ class Analysis:
 
     def run(self) -> None:
         self._crew.work(self._jobs, self._finish, self._fail)
+        self._report()
 
     def _jobs(self) -> list[Job]:
         erase_vacated(self._store, self._crew)
         self._backlog = Backlog(self._store)
+        self._report()
         if self._backlog.ready:
             self._watcher.begin("Analysing", self._backlog.seconds, "seconds")
         return self._backlog.ready
@@ -43,9 +45,12 @@ class Analysis:
         followers = self._backlog.finish(job)
         self._watcher.advance(self._backlog.share(job))
         if time.monotonic() - self._reported_at > PROGRESS_SECONDS:
-            self._store.objects.write(PROGRESS, b"%d" % self._backlog.analysed)
-            self._reported_at = time.monotonic()
+            self._report()
         return followers
+
+    def _report(self) -> None:
+        self._store.objects.write(PROGRESS, b"%d" % self._backlog.analysed)
+        self._reported_at = time.monotonic()
 
     def _fail(self, reasons: dict[str, str]) -> None:
         self._require_replaceable(reasons)
