@@ -69,7 +69,9 @@ class Backlog:
         for stages in filter(None, [[stage] for stage in missing] if is_long else [missing]):
             ingest = Ingest(self._target, recordings, number, stages)
             first.append(self._add(ingest, number, stages, _duration(recordings)))
-            self._followers[ingest] = [job for stage in stages for job in readers.pop(stage)]
+            followers = [job for stage in stages for job in readers.pop(stage)]
+            # The longest go first, so that workers finish together.
+            self._followers[ingest] = sorted(followers, key=lambda job: -self._effort[job])
         return first + [job for jobs in readers.values() for job in jobs]
 
     def _segment_jobs(self, number: int, recordings: list[Recording]) -> Iterator[Job]:

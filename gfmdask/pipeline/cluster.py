@@ -25,6 +25,7 @@ FIRST_STARTS = 10
 LOCAL_CONFIG = {
     # The run itself decides whether a worker's death was a recording's fault.
     "distributed.scheduler.allowed-failures": 0,
+    "distributed.scheduler.work-stealing-interval": "100ms",
     "distributed.worker.profile.interval": "100ms",
     "distributed.deploy.lost-worker-timeout": "30 days",  # However slow a restart, await it.
     # Dask has workers return freed memory at once, and then fault it in again for each block.
