@@ -63,10 +63,7 @@ if not os.path.exists({str(tmp_path / "died")!r}):
 
 def test_ctrl_c_ends_with_a_message_and_leaves_no_process(corpus, client, tmp_path):
     command = [*GFMDASK, "run", corpus, tmp_path / "store", "--workers", "1"]
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # CI may be ignoring it.
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0)
-    signal.signal(signal.SIGINT, previous)
-    with process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, process_group=0) as process:
         next(line for line in process.stderr if line.startswith("Analysing"))
         os.killpg(process.pid, signal.SIGINT)
         said = process.stderr.read()  # This ends only once every worker has.
