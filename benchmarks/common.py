@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import io
 import os
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from types import ModuleType
 
 import numpy as np
 import soundfile
+import soxr
 
 if not os.environ.get("GFMDASK_DATA"):
     sys.exit("Set GFMDASK_DATA to the folder of public test data (see docs/benchmarks.md).")
@@ -58,6 +60,13 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 def speech() -> np.ndarray:
     """Four minutes of TIMIT, end to end, at 16 kHz."""
     return np.concatenate([soundfile.read(path)[0] for path in sorted(DATA.glob("timit/*/*.wav"))])
+
+
+def telephone(samples: np.ndarray, rate: int) -> tuple[np.ndarray, int]:
+    """A copy as 8 kHz µ-law."""
+    file = io.BytesIO()
+    soundfile.write(file, soxr.resample(samples, rate, 8000), 8000, "ULAW", format="WAV")
+    return soundfile.read(io.BytesIO(file.getvalue()), dtype="float32")
 
 
 def speech_corpus(name: str, files: int, seconds: float) -> Path:

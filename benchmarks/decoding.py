@@ -4,7 +4,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.common import DATA, SCRATCH, best_time, print_table
+from benchmarks.common import SCRATCH, best_time, print_table, speech
 from gfmdask.io.audio import decode, survey
 from gfmdask.io.corpus import list_corpus
 from gfmdask.settings.audio import AudioSettings
@@ -26,11 +26,10 @@ def measure(name: str, samples: np.ndarray, rate: int, suffix: str, copies: int)
 
 
 def main() -> None:
-    paths = sorted((DATA / "timit").glob("*/*.wav"))
-    speech = np.concatenate([soundfile.read(path, dtype="float32")[0] for path in paths])
-    minute = soxr.resample(speech[: 120 * 16_000].reshape(2, -1).T, 16_000, 44_100)
+    talk = speech().astype(np.float32)
+    minute = soxr.resample(talk[: 120 * 16_000].reshape(2, -1).T, 16_000, 44_100)
     cases = [
-        ("0.5 s, mono, 16 kHz", speech[:8000], 16_000, 200),
+        ("0.5 s, mono, 16 kHz", talk[:8000], 16_000, 200),
         ("60 s, stereo, 44.1 kHz", minute, 44_100, 1),
     ]
     rows = [

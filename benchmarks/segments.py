@@ -1,11 +1,10 @@
 """Accuracy and speed of the tiers phones and changes, beside ruptures."""
 
 import functools
-import io
 import itertools
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ import soxr
 from scipy import fft, signal
 
 import gfmdask
-from benchmarks.common import DATA, best_time, mixes, print_table, speech, tool
+from benchmarks.common import DATA, best_time, mixes, print_table, speech, telephone, tool
 from gfmdask.io.settings_file import read_settings_file
 
 RATE = 16_000
@@ -43,10 +42,7 @@ def labelled_takes(folder: Path) -> list[Take]:
 
 
 def mu_law(take: Take) -> Take:
-    file = io.BytesIO()
-    soundfile.write(file, soxr.resample(take.samples, take.rate, 8000), 8000, "ULAW", format="WAV")
-    file.seek(0)
-    return replace(take, samples=soundfile.read(file, dtype="float32")[0], rate=8000)
+    return Take(*telephone(take.samples, take.rate), take.boundaries)
 
 
 def meeting(rttm: Path) -> Take:

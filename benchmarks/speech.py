@@ -1,7 +1,6 @@
 """The tier `speech` beside Silero VAD and WebRTC VAD: accuracy, and speed on one thread."""
 
 import functools
-import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import soundfile
 import soxr
 
 import gfmdask
-from benchmarks.common import DATA, best_time, mixes, print_table, speech, tool
+from benchmarks.common import DATA, best_time, mixes, print_table, speech, telephone, tool
 
 RATE = 16_000
 NOT_SPEECH = ("flute", "oboe", "piano", "trumpet", "vibraphone", "violin", "rain", "ocean")
@@ -59,13 +58,6 @@ def resampled(samples: np.ndarray, rate: int) -> np.ndarray:
 def read(path: Path) -> Audio:
     samples, rate = soundfile.read(path, dtype="float32", always_2d=True)
     return samples.mean(axis=1), rate
-
-
-def telephone(samples: np.ndarray, rate: int) -> Audio:
-    """A copy as 8 kHz µ-law."""
-    file = io.BytesIO()
-    soundfile.write(file, soxr.resample(samples, rate, 8000), 8000, "ULAW", format="WAV")
-    return soundfile.read(io.BytesIO(file.getvalue()), dtype="float32")
 
 
 def error(detect: Detector, corpus: Path, copy: Callable[..., Audio] = lambda *a: a) -> float:

@@ -1,6 +1,5 @@
 """Ways to make, read and compare stores in tests."""
 
-import sys
 import warnings
 from pathlib import Path
 
@@ -10,8 +9,6 @@ import xarray as xr
 
 from gfmdask.io.store.objects import LEDGER
 from gfmdask.io.synthetic import RATE, synthesise
-
-GFMDASK = [sys.executable, "-m", "gfmdask"]
 
 
 def write_take(path, seed, seconds=1.5, rate=RATE):

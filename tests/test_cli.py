@@ -9,8 +9,9 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from benchmarks.kills import GFMDASK
 from gfmdask.cli.main import main
-from tests.stores import GFMDASK, open_tree, write_takes
+from tests.stores import open_tree, write_takes
 
 pytestmark = pytest.mark.usefixtures("borrowed_cluster")
 

@@ -14,11 +14,12 @@ import pytest
 from distributed import Client
 
 import gfmdask
+from benchmarks.kills import GFMDASK
 from gfmdask.errors import ClusterError, SettingsError
 from gfmdask.pipeline.cluster import check_cluster
 from gfmdask.pipeline.remote import Site, build
 from gfmdask.pipeline.watcher import Watcher
-from tests.stores import GFMDASK, differences
+from tests.stores import differences
 
 PACKAGE = Path(gfmdask.__file__).parent
 

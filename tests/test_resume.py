@@ -14,7 +14,7 @@ import pytest
 from distributed import KilledWorker, WorkerPlugin
 
 import gfmdask
-from benchmarks.kills import run_with_kills
+from benchmarks.kills import GFMDASK, run_with_kills
 from gfmdask.errors import StoreError
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.writer import MARKERS, claimed
@@ -26,7 +26,6 @@ from gfmdask.pipeline.signals import handled, uninterrupted
 from gfmdask.pipeline.watcher import Watcher
 from gfmdask.results.overview import overview
 from tests.stores import (
-    GFMDASK,
     assert_whole,
     differences,
     modified,

@@ -70,7 +70,7 @@ def labelled_power(
 ) -> xr.DataArray:
     """Frames of one recording with their coordinates. Bins above `bandwidth` hold no signal."""
     frequency = frequencies(settings)
-    frequency.attrs["bandwidth"] = min(source_rate, settings.rate) / 2
+    frequency.attrs["bandwidth"] = settings.bandwidth(source_rate)
     frames = first_frame + np.arange(power.shape[0])
     time = TIME.label(frames * settings.hop_samples / settings.rate)
     return xr.DataArray(POWER.label(power), {"frequency": frequency, "time": time}, name=POWER.name)

@@ -8,7 +8,7 @@ from gfmdask.errors import StoreError
 from gfmdask.io.store.plan import Plan
 from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.placement import lay_out_again
-from gfmdask.settings.model import STAGES, Outputs, Settings
+from gfmdask.settings.model import FROM_AUDIO, STAGES, Outputs, Settings
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Goal:
 
     @property
     def needs_all_audio(self) -> bool:
-        return not {"features", "spectrogram"}.isdisjoint(self.added)
+        return not FROM_AUDIO.isdisjoint(self.added)
 
     def apply(self, plan: Plan) -> None:
         plan.settings, plan.stages, plan.discarded = self.settings, self.stages, self.discarded

@@ -55,15 +55,14 @@ class TableLayout:
 
     def _pieces(self, skipped: int, kept: int) -> dict[int, list[Stretch]]:
         """By block, all rows from that of row `kept` on, less each recording's first `skipped`."""
-        pieces = defaultdict(list)
-        origin, size = kept - kept % layout.ROW_BLOCK, layout.ROW_BLOCK
-        row = -origin
+        pieces, size, row = defaultdict(list), layout.ROW_BLOCK, 0
+        first_row = kept - kept % size
         for stretch in self._staged:
             count = stretch.stop - stretch.start - skipped
-            if count and row + count > 0:
-                for number, within in split(max(row, 0), row + count, size):
+            if count and row + count > first_row:
+                for number, within in split(max(row, first_row), row + count, size):
                     shift = stretch.start + skipped + number * size - row
                     piece = stretch._replace(start=within.start + shift, stop=within.stop + shift)
-                    pieces[origin + number * size].append(piece)
+                    pieces[number * size].append(piece)
             row += count
         return pieces

@@ -17,7 +17,7 @@ def spectral_dataset(reader: StoreReader, recording: str, period: Period) -> xr.
     reader.check_stage("spectrogram")
     groups = [group for group in ("spectrogram", "gfm") if group in reader.stages]
     dataset = _frames(row, groups, "frame", period, settings.hop_samples, settings.rate)
-    dataset["frequency"].attrs["bandwidth"] = min(row["rate"], settings.rate) / 2
+    dataset["frequency"].attrs["bandwidth"] = settings.bandwidth(row["rate"])
     return dataset
 
 

@@ -22,6 +22,7 @@ STAGES: dict[str, tuple[str, ...]] = {
     "gfm": ("audio", "spectrogram", "gfm"),
     **{tier: ("audio", tier) for tier in TIERS},
 }
+FROM_AUDIO = frozenset({"features", "spectrogram"})  # The other stages read the store.
 
 
 class Settings(Section):

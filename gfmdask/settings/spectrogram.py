@@ -22,3 +22,7 @@ class SpectrogramSettings(Section):
     @property
     def sigma_seconds(self) -> float:
         return self.window / self.sigmas / self.rate
+
+    def bandwidth(self, source_rate: float) -> float:
+        """In Hz: audio at `source_rate` gives no signal in the bins above."""
+        return min(source_rate, self.rate) / 2

@@ -14,6 +14,7 @@ from gfmdask.kernels.highpass import remove_offset
 from gfmdask.kernels.rounding import keep_bits
 
 GRID = Grid(rate=bands.RATE, hop=bands.HOP, margin=20_000, block=3000)
+PERIOD = GRID.hop / GRID.rate  # Seconds between frames.
 HIGH_PASS_HERTZ = 5  # At 20 Hz, the filter's ringing would lengthen a click.
 
 Measure = Callable[[Excerpt], dict[str, np.ndarray]]

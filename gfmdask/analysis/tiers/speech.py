@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gfmdask.analysis.features.stream import GRID, Features
+from gfmdask.analysis.features.stream import PERIOD, Features
 from gfmdask.analysis.features.voicing import COARSE_BANDS, VOICING_VARIABLES
 from gfmdask.analysis.segmenting.blocks import Blocks
 from gfmdask.analysis.segmenting.costs import Cost
@@ -15,7 +15,6 @@ from gfmdask.settings.speech import LONGEST_PAUSE_SETTING, SpeechSettings
 
 SPEECH_FEATURES = tuple(variable.name for variable in VOICING_VARIABLES)
 LABELS = np.array(["nonspeech", "speech"], np.dtypes.StringDType())
-PERIOD = GRID.hop / GRID.rate
 
 # In frames. Blocks and their margins are whole seconds, to keep the noise model's cells in place.
 BLOCK, SUMS_BLOCK = 30_000, 2_000

@@ -6,13 +6,11 @@ import math
 import numpy as np
 
 from gfmdask.analysis.features import bands
-from gfmdask.analysis.features.stream import GRID, Features
+from gfmdask.analysis.features.stream import PERIOD, Features
 from gfmdask.analysis.segmenting.blocks import Blocks
 from gfmdask.analysis.tiers.pauses import sounding_frames
 from gfmdask.kernels.contrast import contrast, peak_power
 from gfmdask.kernels.filterbank import apply_filters
-
-PERIOD = GRID.hop / GRID.rate
 
 # The floor of the bands lies 37 dB under the peak power over 55 ms, which falls by 6 dB a second.
 FLOOR, PEAK_ROWS, DECAY = 10**-3.7, 5, 10 ** (-0.6 * PERIOD / bands.SUBFRAMES)

@@ -13,6 +13,7 @@ from gfmdask.io.store.format import check_format
 from gfmdask.io.store.objects import LEDGER, Objects
 from gfmdask.io.store.plan import Plan, Recording
 from gfmdask.io.store.publish import ROOT, publish
+from gfmdask.settings.model import FROM_AUDIO
 
 MARKERS = f"{LEDGER}/running"
 
@@ -31,7 +32,7 @@ class StoreWriter:
 
     def unread(self, recordings: Iterable[Recording]) -> list[Recording]:
         """Those whose audio is still needed."""
-        stages = {"features", "spectrogram"}.intersection(self.plan.stages)
+        stages = FROM_AUDIO.intersection(self.plan.stages)
         records = [self.records(stage).done() for stage in stages]
         return [
             each for each in recordings if any(str(each.partition) not in done for done in records)
