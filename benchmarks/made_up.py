@@ -23,7 +23,7 @@ def made_up_store(
     `faults` gives further ids a status: "failed" or "pending". There are no frames.
     """
     rng, duration = np.random.default_rng(0), max(segments.values()) / 10
-    survey = Survey(RATE, 1, round(duration * RATE), (1.0,), "", "")
+    survey = Survey(RATE, 1, round(duration * RATE), (1.0,), "")
     plan, frames = Plan(stages=["features", *segments]), round(duration * 100) + 1
     nowhere = (Source(f"{path}.wav"),)
     for number, name in enumerate(ids):

@@ -5,6 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
+from gfmdask.io.audio.caveats import Caveat
+
 BLOCK = 1 << 17
 
 Glimpse = Callable[[np.ndarray], None]
@@ -13,7 +15,7 @@ Glimpse = Callable[[np.ndarray], None]
 class Decoder(Protocol):
     rate: int
     channels: int
-    notes: list[str]
+    caveats: list[Caveat]
     """What the user should know of the file; complete once `blocks` has ended."""
 
     def blocks(self) -> Iterator[np.ndarray]:
@@ -29,9 +31,3 @@ class Decoder(Protocol):
         """Have `blocks` start at or before `sample`; returns where, to a few milliseconds."""
 
     def close(self) -> None: ...
-
-
-def cut_short(present: float, promised: float | None = None) -> str:
-    """The note for a file that ends early; both are in seconds."""
-    whole = "" if promised is None else f" of the {promised:.3f} s that its header gives"
-    return f"the file is cut short: analysed the first {present:.3f} s{whole}"

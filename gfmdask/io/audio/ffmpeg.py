@@ -11,7 +11,8 @@ import numpy as np
 
 from gfmdask.errors import AudioError
 from gfmdask.io.audio import headers
-from gfmdask.io.audio.decoder import Glimpse, cut_short
+from gfmdask.io.audio.caveats import Caveat, cut_short, damaged
+from gfmdask.io.audio.decoder import Glimpse
 from gfmdask.io.audio.files import AudioFile
 from gfmdask.io.audio.frames import as_blocks, silence
 from gfmdask.io.audio.skimming import Irregular, Skimmer
@@ -37,7 +38,7 @@ class FfmpegDecoder:
         self._start()
 
     def _start(self) -> None:
-        self.notes: list[str] = []
+        self.caveats: list[Caveat] = []
         self._lost, self._damaged, file = 0, False, self._file
         file.seek(0)
         self._container = av.open(file, "r", container_options=_OPTIONS, **_ANY_TAGS)
@@ -80,7 +81,7 @@ class FfmpegDecoder:
                     glimpse(block)
             deque(frames, maxlen=0)
             self._finish(skimmer.samples)
-            if not self.notes:
+            if not self.caveats:
                 return skimmer.samples
         self.close()
         self._start()
@@ -105,47 +106,47 @@ class FfmpegDecoder:
 
     def _decode(self) -> Iterator[av.AudioFrame]:
         """Frames, with silence for what is damaged between them, so that later times hold."""
-        decode, damaged, size, due = self._stream.codec_context.decode, 0, 0, 0
+        decode, failed, size, due = self._stream.codec_context.decode, 0, 0, 0
         numbered = self._container.format.name == "flac"  # Each frame gives its first sample.
         for packet in self._packets:
             try:
                 frames = decode(packet)
             except av.FFmpegError:
-                damaged += 1
+                failed += 1
                 continue
             for frame in frames:
                 if numbered:
                     # A stream that was taken from a longer one does not start at 0.
-                    lost = frame.pts - due if frame.pts is not None and (due or damaged) else 0
+                    lost = frame.pts - due if frame.pts is not None and (due or failed) else 0
                     due = (frame.pts or due) + frame.samples
                     self._damaged |= frame.pts is None
                 else:
-                    lost = damaged * size
+                    lost = failed * size
                 if 0 < lost < _LONGEST_GAP_SECONDS * frame.sample_rate:
                     self._lost += lost
                     yield from silence(lost, frame)
-                damaged, size = 0, frame.samples
+                failed, size = 0, frame.samples
                 yield frame
 
     def _demux(self) -> Iterator[av.Packet | None]:
         try:
             yield from self._container.demux(self._stream)
         except (av.FFmpegError, IndexError):
-            self.notes.append("the file is damaged: analysed as far as it can be read")
+            self.caveats.append(damaged("analysed as far as it can be read"))
             yield None
 
     def _finish(self, samples: int) -> None:
         self._file.check()
         present, promised = samples / self.rate, self._promised_seconds()
         if self._lost:
-            self.notes.append(f"the file is damaged: {self._lost / self.rate:.3f} s became silence")
+            self.caveats.append(damaged(f"{self._lost / self.rate:.3f} s became silence"))
         extent = headers.declared_extent(self._file)
         exact = self._container.format.name in ("flac", "nistsphere")
         if promised and promised - present > (1e-6 if exact else _PADDING_SECONDS):
-            missing = f"the file is damaged: {promised - present:.3f} s are missing from it"
-            self.notes.append(missing if self._damaged else cut_short(present, promised))
+            missing = damaged(f"{promised - present:.3f} s are missing from it")
+            self.caveats.append(missing if self._damaged else cut_short(present, promised))
         elif extent and extent.offset + (extent.length or 0) > self._file.size:
-            self.notes.append(cut_short(present))
+            self.caveats.append(cut_short(present))
 
     def _promised_seconds(self) -> float | None:
         stream, kind = self._stream, self._container.format.name

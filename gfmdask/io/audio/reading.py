@@ -8,13 +8,22 @@ import xxhash
 
 from gfmdask.analysis.framing import LARGEST_SAMPLE
 from gfmdask.errors import AudioError
+from gfmdask.io.audio.caveats import Caveat
+from gfmdask.io.audio.channels import Channels, check_channel, open_channels, open_files
 from gfmdask.io.audio.files import AudioFile
 from gfmdask.io.audio.mixing import Balance, mix
-from gfmdask.io.audio.recording import Recording, check_channel, open_files, open_recording
 from gfmdask.io.corpus.entry import Entry
+from gfmdask.io.corpus.files import suffix
 from gfmdask.settings.audio import AudioSettings
 
+VERSION = 2
+"""Of decoding. Raise it when a file gives other samples, and say in `is_outdated` which files."""
 MOST_HOURS = 100
+# Every version has read these alike: they hold samples, with no packets and no timestamps.
+_PLAIN = frozenset(
+    {".aif", ".aifc", ".aiff", ".au", ".bwf", ".caf", ".flac", ".nist", ".rf64", ".shn", ".snd"}
+    | {".sph", ".w64", ".wav", ".wave", ".wv1", ".wv2"}
+)
 _HASHED_AT_ONCE = 1 << 20
 
 
@@ -27,43 +36,63 @@ class Survey:
     weights: tuple[float, ...]
     """What each channel is multiplied by in the mix."""
     digest: str
-    message: str
-    """What the user should know, such as that the file is cut short; mostly empty."""
+    caveats: tuple[Caveat, ...] = ()
+    version: int = 1
+    """Of the decoding that measured it. The first version did not record its number."""
+
+    @property
+    def message(self) -> str:
+        return "; ".join(caveat.text for caveat in self.caveats)
 
 
 def survey(entry: Entry, settings: AudioSettings) -> Survey:
     """Measure a recording, or raise an AudioError that says why it cannot be analysed."""
-    with open_recording(entry) as recording:
-        channels = len(recording.channels)
+    with open_channels(entry) as audio:
+        channels = len(audio.sources)
         weights, balance = _mixing(channels, settings)
-        samples = recording.skim(balance.add if balance else None)
+        samples = audio.skim(balance.add if balance else None)
         if samples is None:
             weights, balance = _mixing(channels, settings)
-            samples = _scan(recording, weights, balance)
-        _check_length(samples, recording.rate)
-        hashed = _hash(entry, recording.files)
-    notes = recording.notes
+            samples = _scan(audio, weights, balance)
+        _check_length(samples, audio.rate)
+        hashed = _hash(entry, audio.files)
+    caveats = audio.caveats
     if samples == 0:
         raise AudioError("the file has a header but no samples")
     if balance:
         weights = balance.weights()
     if inverted := [str(number) for number, weight in enumerate(weights, 1) if weight < 0]:
-        notes.append(f"the channels cancel: mixed with channel {', '.join(inverted)} inverted")
-    return Survey(recording.rate, channels, samples, weights, hashed, "; ".join(notes))
+        text = f"the channels cancel: mixed with channel {', '.join(inverted)} inverted"
+        caveats.append(Caveat("channels_cancel", text))
+    return Survey(audio.rate, channels, samples, weights, hashed, tuple(caveats), VERSION)
+
+
+def is_outdated(entry: Entry, survey: Survey) -> bool:
+    """Whether today's decoding may give other samples than those that were surveyed."""
+    return survey.version < VERSION and any(
+        suffix(source.path) not in _PLAIN for source in entry.sources
+    )
 
 
 def decode(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
     """Mono float32 pieces at the recording's own rate, with full scale at ±1."""
+    return (mix(block, survey.weights) for block in decode_channels(entry, survey))
+
+
+def decode_channels(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
+    """Float32 blocks over (sample, channel), none empty, which `mix` makes into `decode`'s."""
     left = survey.samples
-    with open_recording(entry) as recording:
-        if (recording.rate, len(recording.channels)) == (survey.rate, survey.channels):
-            for block in recording.blocks():
+    with open_channels(entry) as audio:
+        if (audio.rate, len(audio.sources)) == (survey.rate, survey.channels):
+            for block in audio.blocks():
                 left -= len(block)
                 if left < 0:
                     break
-                yield mix(block, survey.weights)
-    if unforeseen := [note for note in recording.notes if note not in survey.message]:
-        raise AudioError(unforeseen[0].partition(":")[0])
+                yield block
+    # A survey that only counted packets has not seen damage inside them.
+    unforeseen = {each.kind for each in audio.caveats} - {each.kind for each in survey.caveats}
+    if "damaged" in unforeseen and survey.version == VERSION:
+        raise AudioError("the file is damaged")
     if left:
         raise AudioError("the file changed while it was being read")
 
@@ -75,11 +104,11 @@ def excerpt(
 
     For pictures: a lossy codec may be off by milliseconds, and only the excerpt decides the mix.
     """
-    with open_recording(entry) as recording:
-        weights, balance = _mixing(len(recording.channels), settings)
-        first, last = (round(max(time, 0) * recording.rate) for time in (start, end))
-        position, parts = recording.skip_towards(first), [np.empty((0, len(weights)), np.float32)]
-        for block in recording.blocks():
+    with open_channels(entry) as audio:
+        weights, balance = _mixing(len(audio.sources), settings)
+        first, last = (round(max(time, 0) * audio.rate) for time in (start, end))
+        position, parts = audio.skip_towards(first), [np.empty((0, len(weights)), np.float32)]
+        for block in audio.blocks():
             if position >= last:
                 break
             parts.append(block[max(first - position, 0) : last - position].copy())
@@ -88,7 +117,7 @@ def excerpt(
     if balance and len(samples):
         balance.add(samples)
         weights = balance.weights()
-    return mix(samples, weights), recording.rate
+    return mix(samples, weights), audio.rate
 
 
 def digest(entry: Entry) -> str:
@@ -100,8 +129,8 @@ def digest(entry: Entry) -> str:
 def split_channels(entry: Entry) -> list[Entry]:
     """An entry per channel, named like `take-ch1`; or the entry itself if it is unreadable."""
     try:
-        with open_recording(entry) as recording:
-            channels = recording.channels
+        with open_channels(entry) as audio:
+            channels = audio.sources
     except AudioError:
         return [entry]
     return [
@@ -132,21 +161,21 @@ def _mixing(channels: int, settings: AudioSettings) -> tuple[tuple[float, ...], 
     return (1.0,) * channels, Balance(channels) if channels > 1 else None
 
 
-def _scan(recording: Recording, weights: tuple[float, ...], balance: Balance | None) -> int:
+def _scan(audio: Channels, weights: tuple[float, ...], balance: Balance | None) -> int:
     """Count the samples, and check those of the channels that are used."""
     samples = 0
-    for block in recording.blocks():
+    for block in audio.blocks():
         used = block if all(weights) else block[:, weights.index(1)]
         if not -LARGEST_SAMPLE <= used.min() <= used.max() <= LARGEST_SAMPLE:
             first = np.argwhere(~(np.abs(used) <= LARGEST_SAMPLE))[0]
             value = used[tuple(first)]
             fault = f"beyond ±{LARGEST_SAMPLE:g}" if np.isfinite(value) else "not finite"
-            time = (samples + first[0]) / recording.rate
+            time = (samples + first[0]) / audio.rate
             raise AudioError(f"a sample is {fault}: {value:g} at {time:.3f} s")
         if balance:
             balance.add(block)
         samples += len(block)
-        _check_length(samples, recording.rate)
+        _check_length(samples, audio.rate)
     return samples
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import soundfile
 
 from gfmdask.io.audio import headers
-from gfmdask.io.audio.decoder import BLOCK, Glimpse, cut_short
+from gfmdask.io.audio.caveats import Caveat, cut_short
+from gfmdask.io.audio.decoder import BLOCK, Glimpse
 from gfmdask.io.audio.files import AudioFile
 
 _INTEGER_BYTES = {
@@ -28,7 +29,7 @@ class SndfileDecoder:
 
     def __init__(self, file: AudioFile) -> None:
         self._file = file
-        self.notes: list[str] = []
+        self.caveats: list[Caveat] = []
         extent = headers.declared_extent(file)
         self._sound = self._open()
         self.rate, self.channels = self._sound.samplerate, self._sound.channels
@@ -48,7 +49,7 @@ class SndfileDecoder:
             if len(block) < BLOCK:
                 break
         if self._file.head.startswith(b"OggS") and headers.ogg_ending(self._file) == "cut":
-            self.notes.append(cut_short(given / self.rate))
+            self.caveats.append(cut_short(given / self.rate))
 
     def skim(self, glimpse: Glimpse | None) -> int | None:
         # Floats may not be finite. And to decode integers costs little more than to read them.
@@ -96,10 +97,11 @@ class SndfileDecoder:
         if not follows or samples <= self._samples:
             return
         if extent.length:
-            self.notes.append(
+            text = (
                 f"the header gives {self._samples / self.rate:.3f} s, but the file goes on: "
                 f"analysed all {samples / self.rate:.3f} s"
             )
+            self.caveats.append(Caveat("wrong_length", text))
         endian = extent.order if self._sound.endian == "FILE" else self._sound.endian
         self._sound.close()
         self._file.origin, self._samples = extent.offset, samples
@@ -113,4 +115,4 @@ class SndfileDecoder:
 
     def _note_if_short(self, promised: int) -> None:
         if promised > self._samples:
-            self.notes.append(cut_short(self._samples / self.rate, promised / self.rate))
+            self.caveats.append(cut_short(self._samples / self.rate, promised / self.rate))

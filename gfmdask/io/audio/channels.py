@@ -8,6 +8,7 @@ import numpy as np
 
 from gfmdask.analysis.framing import HIGHEST_RATE, LOWEST_RATE
 from gfmdask.errors import AudioError
+from gfmdask.io.audio.caveats import Caveat
 from gfmdask.io.audio.decoder import Decoder, Glimpse
 from gfmdask.io.audio.files import AudioFile, open_file
 from gfmdask.io.audio.formats import open_decoder
@@ -15,14 +16,14 @@ from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.settings.audio import MOST_CHANNELS
 
 
-class Recording:
+class Channels:
     def __init__(
         self, sources: Sequence[Source], files: list[AudioFile], decoders: Sequence[Decoder]
     ) -> None:
         self.files = files
         self._parts = list(zip(sources, decoders, strict=True))
         self.rate = decoders[0].rate
-        self.channels = [
+        self.sources = [
             Source(source.path, (channel,))
             for source, decoder in self._parts
             for channel in source.channels or range(decoder.channels)
@@ -32,8 +33,8 @@ class Recording:
             self._check(source, decoder)
 
     @property
-    def notes(self) -> list[str]:
-        return [note for _, decoder in self._parts for note in decoder.notes]
+    def caveats(self) -> list[Caveat]:
+        return [caveat for _, decoder in self._parts for caveat in decoder.caveats]
 
     def skim(self, glimpse: Glimpse | None) -> int | None:
         """In place of `blocks`: how many samples they hold, if that can be proven more cheaply."""
@@ -53,7 +54,7 @@ class Recording:
         widths = [len(source.channels or range(each.channels)) for source, each in self._parts]
         firsts = list(itertools.accumulate(widths, initial=0))
         for blocks in itertools.zip_longest(*streams, fillvalue=np.empty((0, 0))):
-            joined = np.zeros((max(map(len, blocks)), len(self.channels)), np.float32)
+            joined = np.zeros((max(map(len, blocks)), len(self.sources)), np.float32)
             for first, block in zip(firsts, blocks, strict=False):
                 joined[: len(block), first : first + block.shape[1]] = block
             yield joined
@@ -66,7 +67,7 @@ class Recording:
             )
         if decoder.rate != self.rate:
             raise AudioError(f"its files differ in rate: {self.rate} and {decoder.rate} Hz")
-        if (channels := max(decoder.channels, len(self.channels))) > MOST_CHANNELS:
+        if (channels := max(decoder.channels, len(self.sources))) > MOST_CHANNELS:
             raise AudioError(f"there are {channels} channels; the limit is {MOST_CHANNELS}")
         if source.channels:
             check_channel(max(source.channels) + 1, decoder.channels)
@@ -103,6 +104,6 @@ def open_files(entry: Entry) -> Iterator[list[AudioFile]]:
 
 
 @contextmanager
-def open_recording(entry: Entry) -> Iterator[Recording]:
+def open_channels(entry: Entry) -> Iterator[Channels]:
     with open_files(entry) as files, ExitStack() as stack:
-        yield Recording(entry.sources, files, [stack.enter_context(open_decoder(f)) for f in files])
+        yield Channels(entry.sources, files, [stack.enter_context(open_decoder(f)) for f in files])
