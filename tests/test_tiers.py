@@ -21,7 +21,7 @@ from gfmdask.analysis.features.stream import (
     measure_features,
 )
 from gfmdask.analysis.segmenting import segmenter
-from gfmdask.analysis.tiers import tracks
+from gfmdask.analysis.tiers import series
 from gfmdask.analysis.tiers.segments import find_segments, glrt_curve
 from gfmdask.errors import SettingsError
 from gfmdask.io.synthetic import synthesise
@@ -174,8 +174,8 @@ def test_blocks_give_what_one_piece_does(talk, tier, monkeypatch):
     results = []
     for values, rows in ((1 << 30, 10**6), (1, 1000)):
         monkeypatch.setattr(segmenter, "BLOCK_VALUES", values)
-        monkeypatch.setattr(tracks, "BAND_BLOCK", rows)
-        monkeypatch.setattr(tracks, "MEL_BLOCK", rows)
+        monkeypatch.setattr(series, "BAND_BLOCK", rows)
+        monkeypatch.setattr(series, "MEL_BLOCK", rows)
         results.append(segment(samples, RATE, tier=tier))
     assert results[0].sizes["segment"] > 4
     xr.testing.assert_equal(results[0].start, results[1].start)

@@ -1,4 +1,4 @@
-"""The tiers `phones` and `changes`: the segmenter on a track of stored features."""
+"""The tiers `phones` and `changes`: the segmenter on a series of stored features."""
 
 import bisect
 from collections.abc import Iterator
@@ -9,32 +9,32 @@ from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.analysis.segmenting.descriptions import Batch, tier_rows
 from gfmdask.analysis.segmenting.segmenter import Segmenter
-from gfmdask.analysis.tiers.tracks import TRACKS
+from gfmdask.analysis.tiers.series import SERIES
 from gfmdask.settings.tiers import TierSettings
 
 
 class _Steps:
-    """One recording's track, pooled into the steps of a tier."""
+    """One recording's series, pooled into the steps of a tier."""
 
     def __init__(self, features: Features, settings: TierSettings) -> None:
-        self._track, self._duration = TRACKS[settings.features](features), features.duration
-        self._pool = max(1, round(settings.step / self._track.period))
-        self.count = -(-len(self._track.rows) // self._pool)
+        self._series, self._duration = SERIES[settings.features](features), features.duration
+        self._pool = max(1, round(settings.step / self._series.period))
+        self.count = -(-len(self._series.rows) // self._pool)
         cost = Cost(settings.cost, settings.count, settings.spread)
-        settings = settings.model_copy(update={"penalty": settings.penalty * self._track.evidence})
-        self.segmenter = Segmenter(cost, settings, self._pool * self._track.period, self._pool)
+        settings = settings.model_copy(update={"penalty": settings.penalty * self._series.evidence})
+        self.segmenter = Segmenter(cost, settings, self._pool * self._series.period, self._pool)
 
     def read(self, start: int, stop: int) -> np.ndarray:
-        cost, rows = self.segmenter.cost, self._track.rows
+        cost, rows = self.segmenter.cost, self._series.rows
         values = rows.read(start * self._pool, stop * self._pool)
         return cost.sums(values[:, : cost.size], pool=self._pool)
 
     def hints(self, start: int, stop: int) -> np.ndarray:
-        return self._track.hints(start, stop, self._pool)
+        return self._series.hints(start, stop, self._pool)
 
     def seconds(self, places: np.ndarray) -> np.ndarray:
         times, inner = np.where(places, self._duration, 0), (places > 0) & (places < self.count)
-        times[inner] = self._track.seconds(places[inner], self._pool).round(6)
+        times[inner] = self._series.seconds(places[inner], self._pool).round(6)
         return times
 
 

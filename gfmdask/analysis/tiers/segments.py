@@ -12,8 +12,8 @@ from gfmdask.analysis.features.voicing import COARSE_BANDS
 from gfmdask.analysis.framing import checked_audio
 from gfmdask.analysis.schema import Variable, labelled
 from gfmdask.analysis.tiers.changes import change_curve, find_changes
+from gfmdask.analysis.tiers.series import SERIES
 from gfmdask.analysis.tiers.speech import SPEECH_FEATURES, find_speech
-from gfmdask.analysis.tiers.tracks import TRACKS
 from gfmdask.errors import SettingsError
 from gfmdask.settings.model import TIERS
 from gfmdask.settings.section import Section
@@ -52,7 +52,7 @@ class Tier:
 
     section: type[Section]
     find: Callable[[Features, Any], Iterator[dict[str, np.ndarray]]]
-    reads: Callable[[Any], Collection[str]] = lambda settings: TRACKS[settings.features].names
+    reads: Callable[[Any], Collection[str]] = lambda settings: SERIES[settings.features].names
     feature_count: Callable[[Any], int] = lambda settings: settings.count
 
 

@@ -1,4 +1,4 @@
-"""Tracks: stored features as the rows that a tier cuts, with the time of each."""
+"""A series: stored features as the rows that a tier cuts, with the time of each."""
 
 import functools
 import math
@@ -31,7 +31,7 @@ def _rows_within(features: Features, stored: int, period: float) -> int:
     return min(stored, max(1, math.ceil(round(features.duration / period, 3))))
 
 
-class BandTrack:
+class BandSeries:
     """Band magnitudes every 5 ms, against a floor that follows the level."""
 
     names = ("bands",)
@@ -76,7 +76,7 @@ def _fill_dips(values: np.ndarray) -> None:
     np.maximum(values[3:-3], DEEPEST_DIP * closed, out=values[3:-3])
 
 
-class CepstrumTrack:
+class CepstrumSeries:
     """Cepstra every 10 ms, of the frames that are not in a pause, joined up."""
 
     names = ("mel", "level")
@@ -126,4 +126,7 @@ def _cosines(heard: int) -> np.ndarray:
     return (cosines * np.sqrt(2 / heard)).astype(np.float32)
 
 
-TRACKS: dict[str, type[BandTrack | CepstrumTrack]] = {"bands": BandTrack, "cepstra": CepstrumTrack}
+SERIES: dict[str, type[BandSeries | CepstrumSeries]] = {
+    "bands": BandSeries,
+    "cepstra": CepstrumSeries,
+}
