@@ -1,6 +1,6 @@
 """Gaussian function mixtures. `frames.fit_frames` is the way in.
 
-lanes, elementary, memory   vectors of 16 floats, their exp and log, and rows to keep them in
+elementary, memory          exp and log on vectors of 16 floats, and rows to keep them in
 curve, mixture, options     the data, the model and the settings
 objective, moments, exact   the model measured against the data
 parabolas, peaks, starts    where a fit begins

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gfmdask.kernels.gfm.elementary import absolute, first_lanes, log
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     WIDTH,
     Lanes,
     Pointer,
@@ -20,8 +22,6 @@ from gfmdask.kernels.gfm.lanes import (
     store,
     total,
 )
-from gfmdask.kernels.gfm.memory import Arena, floats, integers
-from gfmdask.kernels.jit import kernel
 
 MAX_OFFSET = 1000.0
 """With c this far above the data, the objective is plain least squares to a part in 1000. A

@@ -8,7 +8,13 @@ from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import add_scaled, copy, dot, padded, variable
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.gfm.memory import Arena, floats
+from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture, reach
+from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
+from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate
+from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     WIDTH,
     Pointer,
     advanced,
@@ -21,12 +27,6 @@ from gfmdask.kernels.gfm.lanes import (
     sqrt,
     store,
 )
-from gfmdask.kernels.gfm.memory import Arena, floats
-from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture, reach
-from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
-from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate
-from gfmdask.kernels.gfm.parabolas import complete, factorise, project
-from gfmdask.kernels.jit import kernel
 
 MEMORY = 3
 REFRESH = 2

@@ -5,7 +5,8 @@ from typing import cast
 
 import numpy as np
 
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     WIDTH,
     Lanes,
     Pointer,
@@ -20,7 +21,6 @@ from gfmdask.kernels.gfm.lanes import (
     store,
     total,
 )
-from gfmdask.kernels.jit import kernel
 
 LOG_2 = math.log(2)
 EXP_LIMIT = 36.0

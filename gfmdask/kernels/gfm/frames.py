@@ -9,7 +9,6 @@ from gfmdask.kernels.gfm.curve import Curve, Points, new_points, read_curve
 from gfmdask.kernels.gfm.descent import new_descent
 from gfmdask.kernels.gfm.elementary import dot, padded
 from gfmdask.kernels.gfm.exact import exact_squares
-from gfmdask.kernels.gfm.lanes import WIDTH, pointer
 from gfmdask.kernels.gfm.memory import Arena, floats
 from gfmdask.kernels.gfm.mixture import Mixture, center, log_value, new_mixture
 from gfmdask.kernels.gfm.objective import EXACT, evaluate, new_evaluation
@@ -18,6 +17,7 @@ from gfmdask.kernels.gfm.peaks import new_pieces
 from gfmdask.kernels.gfm.search import Search
 from gfmdask.kernels.gfm.solve import DB, solve
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import WIDTH, pointer
 
 
 class Fits(NamedTuple):

@@ -9,8 +9,8 @@ import numpy as np
 from numba import carray
 
 from gfmdask.kernels.gfm.elementary import padded
-from gfmdask.kernels.gfm.lanes import Pointer, advanced, pointer
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import Pointer, advanced, pointer
 
 
 class Arena(NamedTuple):

@@ -10,7 +10,9 @@ import numpy as np
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import copy, first_lanes, padded
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     WIDTH,
     Lanes,
     Pointer,
@@ -21,8 +23,6 @@ from gfmdask.kernels.gfm.lanes import (
     sqrt,
     store,
 )
-from gfmdask.kernels.gfm.memory import Arena, floats, integers
-from gfmdask.kernels.jit import kernel
 
 HEADROOM = 10.0
 """How far a component's log weight may lie above the data. It keeps far centres in range."""

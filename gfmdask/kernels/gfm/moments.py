@@ -2,11 +2,11 @@
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import first_lanes
-from gfmdask.kernels.gfm.lanes import TILE, WIDTH, Pointer, load, spread, store, totals
 from gfmdask.kernels.gfm.mixture import Mixture
 from gfmdask.kernels.gfm.objective import Evaluation
 from gfmdask.kernels.gfm.parabolas import Moments
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import TILE, WIDTH, Pointer, load, spread, store, totals
 
 
 @kernel()

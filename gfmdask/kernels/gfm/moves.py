@@ -3,9 +3,9 @@
 import math
 
 from gfmdask.kernels.gfm.curve import Curve
-from gfmdask.kernels.gfm.lanes import Pointer
 from gfmdask.kernels.gfm.mixture import Mixture, append, log_value, remove, summit
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import Pointer
 
 FLAT = 0.05
 """A component whose log varies by less than this over the grid is as good as flat."""

@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import EXP_LIMIT, exp, first_lanes, log
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.gfm.mixture import MIN_PRECISION, Mixture
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     TILE,
     WIDTH,
     Lanes,
@@ -23,9 +26,6 @@ from gfmdask.kernels.gfm.lanes import (
     store,
     total,
 )
-from gfmdask.kernels.gfm.memory import Arena, floats, integers
-from gfmdask.kernels.gfm.mixture import MIN_PRECISION, Mixture
-from gfmdask.kernels.jit import kernel
 
 ROUGH, EXACT = 6.0, 14.0
 """Depths: a component is cut off where its log is this far below all the data."""

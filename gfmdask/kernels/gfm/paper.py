@@ -5,7 +5,13 @@ import math
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.descent import NEGLIGIBLE
 from gfmdask.kernels.gfm.elementary import exp, log
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.gfm.mixture import Mixture, anchor_at_summits, constrain, reach
+from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
+from gfmdask.kernels.gfm.objective import EXACT, Evaluation, evaluate
+from gfmdask.kernels.gfm.options import EM, PAPER_SQUARED, Options
+from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     WIDTH,
     Lanes,
     Pointer,
@@ -16,12 +22,6 @@ from gfmdask.kernels.gfm.lanes import (
     spread,
     store,
 )
-from gfmdask.kernels.gfm.mixture import Mixture, anchor_at_summits, constrain, reach
-from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
-from gfmdask.kernels.gfm.objective import EXACT, Evaluation, evaluate
-from gfmdask.kernels.gfm.options import EM, PAPER_SQUARED, Options
-from gfmdask.kernels.gfm.parabolas import complete, factorise, project
-from gfmdask.kernels.jit import kernel
 
 NO_MASS = 1e-16
 """A component with less relevance than this has nothing to be fitted to, and stays as it is."""

@@ -1,7 +1,7 @@
 """Weighted least-squares parabolas a + b d + c d², sixteen at once."""
 
-from gfmdask.kernels.gfm.lanes import Lanes
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import Lanes
 
 Moments = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 Factors = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]

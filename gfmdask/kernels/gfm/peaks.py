@@ -9,7 +9,11 @@ import numpy as np
 
 from gfmdask.kernels.gfm.curve import Curve, bends
 from gfmdask.kernels.gfm.elementary import absolute, first_lanes, variable
-from gfmdask.kernels.gfm.lanes import (
+from gfmdask.kernels.gfm.memory import Arena, floats, integers
+from gfmdask.kernels.gfm.mixture import Mixture, constrain
+from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import (
     TILE,
     WIDTH,
     Pointer,
@@ -23,10 +27,6 @@ from gfmdask.kernels.gfm.lanes import (
     total,
     totals,
 )
-from gfmdask.kernels.gfm.memory import Arena, floats, integers
-from gfmdask.kernels.gfm.mixture import Mixture, constrain
-from gfmdask.kernels.gfm.parabolas import complete, factorise, project
-from gfmdask.kernels.jit import kernel
 
 MIN_BEND = 0.5
 """A shoulder must bend the log curve this much to be cut at. Every dip is cut at."""

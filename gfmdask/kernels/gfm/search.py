@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.descent import Descent, descend
-from gfmdask.kernels.gfm.lanes import Pointer
 from gfmdask.kernels.gfm.mixture import Mixture, anchor_at_summits, assign, constrain
 from gfmdask.kernels.gfm.objective import Evaluation, penalty
 from gfmdask.kernels.gfm.peaks import Pieces
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import Pointer
 
 
 class Rules(NamedTuple):

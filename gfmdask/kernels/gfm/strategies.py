@@ -5,7 +5,6 @@ import math
 from numba import carray
 
 from gfmdask.kernels.gfm.curve import Curve, roughness
-from gfmdask.kernels.gfm.lanes import advanced
 from gfmdask.kernels.gfm.mixture import assign, remove
 from gfmdask.kernels.gfm.moments import normal_moments
 from gfmdask.kernels.gfm.moves import (
@@ -29,6 +28,7 @@ from gfmdask.kernels.gfm.search import (
     reached,
 )
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import advanced
 
 NOISE_VARIANCE = math.pi**2 / 6
 """Of the log of a periodogram of noise."""

@@ -1,0 +1,1 @@
+"""Arithmetic of the small networks that ship with gfmdask."""
