@@ -63,14 +63,14 @@ def band_edges(bands: int) -> np.ndarray:
 
 
 def mel_power(excerpt: Excerpt, subframes: int, window: int, bands: int) -> np.ndarray:
-    taper, size, filters = _analysis(window, bands)
+    taper, size, filters = mel_analysis(window, bands)
     hop, frames = HOP // subframes, excerpt.frames * subframes
     power = power_spectra(excerpt.samples, excerpt.first, hop, frames, taper, size)
     return apply_filters(power, filters)
 
 
 @functools.cache
-def _analysis(window: int, bands: int) -> tuple[np.ndarray, int, np.ndarray]:
+def mel_analysis(window: int, bands: int) -> tuple[np.ndarray, int, np.ndarray]:
     """The window, the FFT's size, and triangular filters that include the pre-emphasis."""
     taper = np.hanning(window + 1)[:-1]
     size = -(-window // 64) * 64
