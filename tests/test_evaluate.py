@@ -102,6 +102,61 @@ def test_a_tier_for_each_speaker(store, tmp_path):
     assert (speech.spans.tolist(), speech.covered.tolist()) == ([[0, 1], [2, 3]], [[0, 3]])
 
 
+@pytest.mark.parametrize("who", ["SP", "Pau", "speech"])
+@pytest.mark.parametrize("form", ["rttm", "speakers", "talk"])
+def test_a_speaker_may_be_named_like_a_pause(store, tmp_path, who, form):
+    turns = [(0, 1, "ann"), (1.5, 2.5, who)]
+    reference = write_csv(tmp_path / "a.csv", [(TAKE, form, *turn) for turn in turns])
+    if (form, who) != ("talk", "speech"):  # Those are kinds of sound, of which one is speech.
+        assert truth_of(store, reference, "speech").spans.tolist() == [[0, 1], [1.5, 2.5]]
+    if who != "speech":
+        assert truth_of(store, reference, "changes").spans.tolist() == [[1, 1.5]]
+
+
+def test_a_speakers_own_tier_may_be_named_like_a_pause_or_be_blank(store, tmp_path):
+    rows = [("SP", 0, 1, "hello"), ("NS", 2, 3, "speech"), ("mute", 0, 3, "")]
+    reference, names = (
+        write_csv(tmp_path / "a.csv", [(TAKE, *r) for r in rows]),
+        ["SP", "NS", "mute"],
+    )
+    assert truth_of(store, reference, "changes", names).spans.tolist() == [[1, 2]]
+    assert truth_of(store, reference, "speech", names).spans.tolist() == [[0, 1], [2, 3]]
+
+
+def test_a_supervision_with_no_speaker_is_speech_by_someone_unknown(store, tmp_path):
+    turns = [(0, {"speaker": "a"}), (0.75, {}), (1.5, {"speaker": "a"}), (2.25, {"speaker": "b"})]
+    items = [{"recording_id": TAKE, "start": at, "duration": 0.5, **who} for at, who in turns]
+    (reference := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, items)))
+    assert len(truth_of(store, reference, "speech").spans) == 4
+    counts = truth_of(store, reference, "changes").count({"start": np.array([0, 2.1])})
+    assert (counts.hits, counts.reference, counts.found) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("tier", ["words", "ctm", "mine"])
+def test_the_word_speech_is_one_word_among_others(store, tmp_path, tier):
+    words = ["sil", "free", "speech", "matters", ""]
+    rows = [(TAKE, tier, index / 2, (index + 1) / 2, word) for index, word in enumerate(words)]
+    truth = truth_of(store, write_csv(tmp_path / "a.csv", rows), "speech")
+    assert truth.spans.tolist() == [[0.5, 1], [1, 1.5], [1.5, 2]]
+
+
+def test_among_kinds_of_sound_only_speech_is_speech(store, tmp_path):
+    rows = [(TAKE, "events", at, at + 1, kind) for at, kind in enumerate(["dog", "speech", "door"])]
+    assert truth_of(store, write_csv(tmp_path / "a.csv", rows), "speech").spans.tolist() == [[1, 2]]
+
+
+def test_points_are_boundaries_and_a_phones_states_are_not(store, tmp_path):
+    (points := tmp_path / "take2.txt").write_text("0.5\t0.5\tH\n1.5\t1.5\tL\n")
+    states = ["x^x-sil+a=x[2]", "x^x-sil+a=x[3]", "x^sil-a+x=x[2]", "x^sil-a+x=x[3]"]
+    lines = [f"{n}000000 {n + 1}000000 {label}\n" for n, label in enumerate(states)]
+    (tmp_path / "low").mkdir()
+    (lab := tmp_path / "low/take1.lab").write_text("".join(lines))
+    assert truth_of(store, lab, "speech").spans.tolist() == [[0.2, 0.4]]
+    truth = truth_of(store, points.rename(tmp_path / "low/take1.txt"), "phones")
+    counts = truth.count({"start": np.array([0, 0.5, 1.5, 2.5])})
+    assert (counts.hits, counts.reference, counts.found) == (2, 2, 3)
+
+
 def test_an_rttm_covers_the_whole_recording_or_its_uem(store, tmp_path):
     reference = write_rttm(tmp_path / "a.rttm", [(1, 2, "s01")])
     duration = found(store, "speech")[-1][1]

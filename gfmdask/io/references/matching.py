@@ -4,59 +4,61 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.files import is_folder, states, walk
-from gfmdask.io.references.files import READERS, LabelFile, format_of, read_label_file
+from gfmdask.io.references import parts
+from gfmdask.io.references.files import READERS, SUFFIXES, LabelFile, read_label_file
+from gfmdask.io.references.labels import Labels, NotLabels
 from gfmdask.io.references.names import Names
-from gfmdask.io.references.track import NotLabels, Track, track_of
+from gfmdask.io.references.parts import Target
 from gfmdask.io.urls import Location, absolute, printable
-
-_TIMIT_RATE = 16_000
-_SHORTEST_TYPICAL_LABEL = 0.001
 
 
 @dataclass
 class Reference:
-    tracks: dict[str, dict[str, Track]] = field(default_factory=dict)
-    """By the reference's tier, then by recording id, in seconds."""
-    files: dict[tuple[str, str], str] = field(default_factory=dict)
-    """The file that each track came from, by its tier and recording id."""
+    tiers: dict[str, dict[str, Labels]] = field(default_factory=dict)
+    """By the tier's name, in the files' order, and then by recording id. Times are seconds."""
+    ranks: dict[tuple[str, str], int] = field(default_factory=dict)
+    """By tier and recording id, the place in `READERS` of the format that they came in."""
     skipped: dict[str, str] = field(default_factory=dict)
     """Why each of the reference's other recordings cannot be used."""
 
 
 class _Claim(NamedTuple):
-    """A track that a file offers for a recording."""
+    """Labels that a file offers for a recording."""
 
     rank: tuple[int, int]
     called: str
     file: LabelFile
-    track: Track
+    labels: Labels
 
 
-def read_reference(location: Location, recordings: pd.DataFrame) -> Reference:
-    """The labels in a file or a folder, for the rows of a store's `recordings`."""
-    names = Names(dict(zip(recordings.index, recordings["path"], strict=True)))
-    rows = recordings[["status", "duration", "rate", "message"]].to_dict("index")
-    files = list(_label_files(absolute(location)))
-    reference = Reference()
-    for (tier, id_), claims in sorted(_claims(files, names, reference.skipped).items()):
+def read_reference(location: Location, recordings: pd.DataFrame, *, uem: bool = False) -> Reference:
+    """The labels in a file or a folder, for the rows of a store's `recordings`.
+
+    With `uem`, an RTTM file brings the UEM file of the same name.
+    """
+    whole = {"source_id": recordings.index, "source_channel": 0, "source_offset": 0.0}
+    recordings = recordings.assign(**{k: v for k, v in whole.items() if k not in recordings})
+    rows = recordings[list(Target._fields)].itertuples(name=None)
+    targets = {id_: Target(*row) for id_, *row in rows}
+    names, reference = Names(targets), Reference()
+    files = list(_label_files(absolute(location), uem))
+    for (tier, id_), claims in _claims(files, names, reference.skipped).items():
         claim = _settled(claims, id_, reference.skipped)
-        track = _in_seconds(claim.track, rows[id_])
-        if fault := _fault(track, rows[id_]):
+        if fault := parts.fault(claim.labels, targets[id_]):
             reference.skipped[claim.called] = fault
         else:
-            reference.tracks.setdefault(tier, {})[id_] = track
-            reference.files[tier, id_] = claim.file.path
-    labelled = {id_ for _, id_ in reference.files}
+            reference.tiers.setdefault(tier, {})[id_] = claim.labels
+            reference.ranks[tier, id_] = claim.rank[1]
+    labelled = {id_ for _, id_ in reference.ranks}
     for file in files:
-        if not file.tracks and not labelled.issuperset(names.match(file, "")[1]):
+        if not file.tiers and not labelled.issuperset(names.match(file, "")[1]):
             reference.skipped[printable(file.name)] = "it holds no labels with times"
     return reference
 
@@ -67,47 +69,64 @@ def _claims(
     """By tier and recording id."""
     claims = defaultdict(list)
     for file in files:
-        for track in file.tracks:
-            looseness, ids = names.match(file, track.recording)
-            called = track.recording or printable(file.name)
-            if len(ids) == 1:
-                rank = looseness, list(READERS).index(format_of(file.path))
-                claims[track.name, ids[0]].append(_Claim(rank, called, file, track))
-            elif ids:
-                skipped[called] = f"matches {len(ids)} recordings, such as {ids[0]!r}"
-            else:
+        for name, tiers in file.by_recording().items():
+            looseness, ids = names.match(file, name)
+            rank, called = (looseness, list(READERS).index(file.format)), file.called(name)
+            offered = []
+            if not ids:
                 skipped[called] = "matches no recording"
+            elif not names.are_parts(ids, by_channel=all(each.channels for each in tiers)):
+                skipped[called] = f"matches {len(ids)} recordings, such as {ids[0]!r}"
+            elif not (offered := list(_shares(file, name, tiers, ids, names))):
+                channel = names.targets[ids[0]].source_channel
+                skipped[called] = f"channel {channel} was analysed, but its labels are on another"
+            for id_, labels in offered:
+                claims[labels.name, id_].append(_Claim(rank, called, file, labels))
     return claims
 
 
+def _shares(
+    file: LabelFile, name: str, tiers: list[Labels], ids: list[str], names: Names
+) -> Iterator[tuple[str, Labels]]:
+    """What falls to each recording, where the labels may be for all of their audio file."""
+    for id_ in ids:
+        target, for_source = names.targets[id_], names.names_source(file, name, id_)
+        heard = [labels for labels in tiers if target.hears(labels)]
+        for labels in heard if heard or for_source else tiers:
+            labels = parts.in_seconds(labels, target)
+            if (for_source or labels.on_file_clock) and names.is_excerpt(id_):
+                labels = parts.within(labels, target.source_offset, target.duration)
+            yield id_, labels
+
+
 def _settled(claims: list[_Claim], id_: str, skipped: dict[str, str]) -> _Claim:
-    """The closest match. Rows of its file that spell the recording another way join it."""
+    """The closest match. Its file's rows on other channels, or spelt another way, join it."""
     best, *others = sorted(claims, key=lambda claim: claim.rank)
-    track = best.track
+    labels = best.labels
     for other in others:
         if other.file is best.file:
-            track = track_of(track.name, track.recording, track.rows + other.track.rows)
-        elif not np.array_equal(other.track.spans, best.track.spans):
+            labels = Labels.of(labels.name, labels.rows + other.labels.rows)
+        elif other.labels.rows != best.labels.rows:
             name = printable(other.file.name)
-            where = f"{other.called} in {name}" if other.track.recording else name
+            where = name if other.called == name else f"{other.called} in {name}"
             skipped[where] = f"{printable(best.file.name)} labels {id_!r} too"
-    return best._replace(track=track)
+    return best._replace(labels=labels)
 
 
-def _label_files(path: str) -> Iterator[LabelFile]:
-    """In a folder, a file that holds something else is given with no tracks."""
+def _label_files(path: str, uem: bool) -> Iterator[LabelFile]:
+    """In a folder, a file that holds something else is given with no tiers."""
     if not is_folder(path):
         if problem := states([path])[path].problem:
             raise InputError(f"{printable(path)}: {problem}")
-        yield read_label_file(path)
-        if format_of(path) == ".rttm":
+        yield (file := read_label_file(path))
+        if uem and file.format == ".rttm":
             with suppress(FileNotFoundError):
                 yield read_label_file(posixpath.splitext(path)[0] + ".uem")
         return
-    found = walk(path, {*READERS, ".gz"})
+    found = walk(path, {*SUFFIXES, ".gz"})
     if not found:
         raise InputError(
-            f"no labels in {printable(path)}. Looked for files that end in {' '.join(READERS)}"
+            f"no labels in {printable(path)}. Looked for files that end in {' '.join(SUFFIXES)}"
         )
     for name, state in found.items():
         if state.problem:
@@ -116,29 +135,3 @@ def _label_files(path: str) -> Iterator[LabelFile]:
             yield read_label_file(f"{path}/{name}", name)
         except NotLabels:
             yield LabelFile(f"{path}/{name}", name, [])
-
-
-def _in_seconds(track: Track, row: dict[Any, Any]) -> Track:
-    if not track.in_samples or row["status"] != "ok":
-        return track
-    # TIMIT's labels stay at 16 kHz when its audio is resampled.
-    own, timit = (track.spans.max() / rate / row["duration"] for rate in (row["rate"], _TIMIT_RATE))
-    resampled = 0.75 < timit < 1.01 and abs(timit - 1) < abs(own - 1)
-    rate = _TIMIT_RATE if resampled else row["rate"]
-    return replace(track, spans=track.spans / rate, in_samples=False)
-
-
-def _fault(track: Track, row: dict[Any, Any]) -> str:
-    if row["status"] != "ok":
-        return f"the recording has no results ({row['status']})"
-    if not len(track.spans) or track.name == "uem":
-        return ""
-    end, lengths = track.spans.max(), np.diff(track.spans)
-    if end > 1.5 * row["duration"] + 1 and "cut short" not in row["message"]:
-        return (
-            f"its labels run to {end:g} s, but the recording lasts {row['duration']:g} s; "
-            "are they for other audio, or in other units?"
-        )
-    if lengths.any() and np.median(lengths[lengths > 0]) < _SHORTEST_TYPICAL_LABEL:
-        return "most of its labels last under a millisecond; are they in other units?"
-    return ""

@@ -3,7 +3,7 @@
 import unicodedata
 
 from gfmdask.errors import InputError
-from gfmdask.io.references.track import Label, NotLabels, Track, parse_time, tracks_of
+from gfmdask.io.references.labels import Label, Labels, NotLabels, end_of, parse_time, tiers_of
 from gfmdask.io.sheets import Sheet, read_sheet
 
 _UNITS = {"": 1, "_s": 1, "_sec": 1, "_seconds": 1, "_ms": 1000}
@@ -22,18 +22,27 @@ _RECORDINGS = ("recording", "recording_id", "file", "filename", "file_name", "pa
 _LABELS = ("label", "speaker", "phone", "text", "annotation", "species")
 
 
-def read_table(text: str, name: str) -> list[Track]:
+def read_table(text: str, name: str) -> list[Labels]:
     sheet = read_sheet(text, _is_header)
     if sheet is None:
         raise NotLabels("no line of it names the columns start and end")
     starts, ends = _times(sheet, _STARTS), _times(sheet, _ENDS)
     if not ends:
-        ends = [a + b for a, b in zip(starts, _times(sheet, _LENGTHS), strict=True)]
+        ends = list(map(end_of, starts, _times(sheet, _LENGTHS)))
     texts, tiers = _texts(sheet, _LABELS, ""), _texts(sheet, ("tier",), name, needed=True)
-    spelt = {each: unicodedata.normalize("NFKC", each).casefold().strip(".") for each in set(tiers)}
-    tiers = [spelt[each] for each in tiers]
+    tiers = _as_first_spelt(tiers)
     recordings = _texts(sheet, _RECORDINGS, "", needed=True)
-    return tracks_of(map(Label, sheet.lines, starts, ends, texts, tiers, recordings))
+    return tiers_of(map(Label, sheet.lines, starts, ends, texts, tiers, recordings))
+
+
+def _as_first_spelt(names: list[str]) -> list[str]:
+    """A column that was typed may spell one tier in several ways."""
+    first: dict[str, str] = {}
+    spelt = {
+        name: first.setdefault(unicodedata.normalize("NFKC", name).casefold().strip("."), name)
+        for name in dict.fromkeys(names)
+    }
+    return [spelt[name] for name in names]
 
 
 def _is_header(keys: set[str]) -> bool:

@@ -151,7 +151,7 @@ def reference_strips(row: Row, location: Location, period: Period) -> list[Strip
     recording = row["recording"]
     reference = read_reference(location, row.reader.recordings)
     strips = []
-    for name, tracks in reference.tracks.items():
+    for name, tracks in reference.tiers.items():
         if track := tracks.get(recording):
             shown = (track.spans[:, 1] >= period.start) & (track.spans[:, 0] <= period.end)
             labels = list(itertools.compress(track.labels, shown))

@@ -1,18 +1,20 @@
 """What a reference holds to be true of each recording, in the terms of a store's tier."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gfmdask.analysis import scoring
 from gfmdask.errors import InputError, SettingsError
-from gfmdask.io.references import Reference, Track, read_reference
-from gfmdask.io.references.roles import NONSPEECH, TURN_FORMATS, choose_tiers, tracks_for
+from gfmdask.io.references import Labels, Reference, read_reference
+from gfmdask.io.references.lines import UNNAMED_SPEAKER
+from gfmdask.io.references.roles import TURN_FORMATS, choose_tiers
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Names, listed
+from gfmdask.results.scores.meanings import plain_labels
 
 # Labels that are placed by hand leave slivers between them, which are not gaps in the labelling.
 _SLIVER = 0.01
@@ -62,8 +64,8 @@ def read_truths(
         raise SettingsError(f"tolerance must be in seconds, from 0 up, not {tolerance}")
     if missing := [each for each in tiers if each not in held]:
         raise InputError(f"{reader.url} has no tier {missing[0]!r}; it has: {', '.join(held)}")
-    reference = read_reference(location, reader.recordings)
-    if not reference.tracks.keys() - {"uem"}:
+    reference = read_reference(location, reader.recordings, uem=True)
+    if not reference.tiers.keys() - {"uem"}:
         reasons = [f"{name}: {why}" for name, why in list(reference.skipped.items())[:3]]
         raise InputError(
             f"nothing in the reference can be scored ({'; '.join(reasons) or 'it has no labels'}). "
@@ -73,8 +75,8 @@ def read_truths(
     truths = {}
     for name, against in choose_tiers(reference, tiers, chosen, held).items():
         if name in held:
-            tracks = tracks_for(reference, against, name)
-            truths[name] = _tier_truth(name, tracks, reference, durations, tolerance)
+            by_id = plain_labels(reference, against, name)
+            truths[name] = _tier_truth(name, by_id, reference, durations, tolerance)
         else:
             reference.skipped[f"the tier {name}"] = "it is not in the store"
     return truths, reference.skipped
@@ -82,56 +84,51 @@ def read_truths(
 
 def _tier_truth(
     tier: str,
-    tracks: Mapping[str, Track],
+    by_id: Mapping[str, Labels],
     reference: Reference,
     durations: Mapping,
     tolerance: float | None,
 ) -> TierTruth:
     if tier == "speech" or tolerance is None:
         tolerance = scoring.TOLERANCES.get(tier)
-    labels = {label.casefold() for track in tracks.values() for label in track.labels}
+    marks_pauses = any("" in labels.labels for labels in by_id.values())
     truths = {}
-    for id_, track in sorted(tracks.items()):
+    for id_, labels in by_id.items():
         if tier == "speech":
-            spans, covered = _speech(track, labels)
+            spans = labels.spans[list(map(bool, labels.labels))]
+            covered = scoring.union(labels.spans) if marks_pauses else _ALWAYS
         else:
-            spans, covered = _changes(track) if tier == "changes" else _edges(track)
-        if region := reference.tracks.get("uem", {}).get(id_):
+            spans, covered = _changes(labels) if tier == "changes" else _edges(labels)
+        if region := reference.tiers.get("uem", {}).get(id_):
             covered = scoring.intersection(covered, region.spans)
         covered = scoring.intersection(covered, np.array([[0, durations[id_]]]))
         truths[id_] = Truth(spans, covered, tolerance)
-    return TierTruth(truths, sorted({track.name for track in tracks.values()}), tolerance)
+    return TierTruth(truths, sorted({labels.name for labels in by_id.values()}), tolerance)
 
 
-def _speech(track: Track, labels: Collection[str]) -> tuple[np.ndarray, np.ndarray]:
-    """`labels` are those of the whole reference, which show what its makers label."""
-    spoken = {"speech"} if "speech" in labels else set(labels) - NONSPEECH
-    if not any(labels):
-        spoken = {""}  # Regions that were marked, but not named.
-    spans = track.spans[[label.casefold() in spoken for label in track.labels]]
-    only_speech = len(spoken) == len(labels) or not labels
-    return spans, _ALWAYS if only_speech else scoring.union(track.spans)
-
-
-def _edges(track: Track) -> tuple[np.ndarray, np.ndarray]:
+def _edges(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """Every start, and every end before a gap; the outermost two are not scored."""
-    covered = scoring.union(track.spans, _SLIVER)
-    if not len(covered) and len(track.spans):
-        covered = _ALWAYS  # Only points, which are the boundaries themselves.
-    times = np.unique(np.concatenate([track.spans[:, 0], covered[:-1, 1]]))
+    covered = scoring.union(labels.spans, _SLIVER)
+    times = np.unique(np.concatenate([labels.spans[:, 0], covered[:-1, 1]]))
     return np.column_stack([times, times]), covered
 
 
-def _changes(track: Track) -> tuple[np.ndarray, np.ndarray]:
+def _changes(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     """Where the floor passes to another speaker: anywhere in the pause or the overlap."""
-    turns = [(a, b, who) for a, b, who in track.rows if who.casefold() not in NONSPEECH and b > a]
-    if track.name.casefold() == "changes" or (not turns and track.name not in TURN_FORMATS):
-        return _edges(track)
-    changes, speaker, held_until = [], None, -math.inf
-    for start, end, label in sorted(turns, key=lambda turn: (turn[0], -turn[1])):
-        if end > held_until:  # A remark within another's turn does not take the floor.
-            if speaker not in (None, label):
-                changes.append(sorted([held_until, start]))
-            speaker, held_until = label, end
-    extent = _ALWAYS if track.name in TURN_FORMATS else [[track.spans.min(), track.spans.max()]]
-    return np.array(changes).reshape(-1, 2), np.array(extent)
+    turns = [(start, end, who) for start, end, who in labels.rows if who and end > start]
+    is_list = labels.name in TURN_FORMATS
+    unnamed = not is_list and all(who == UNNAMED_SPEAKER for *_, who in turns)
+    if labels.name.casefold() == "changes" or unnamed:
+        return _edges(labels)
+    first, last = _ALWAYS[0] if is_list else (labels.spans.min(), labels.spans.max())
+    changes, covered, speaker, held_until = [], [[first, last]], None, first
+    for start, end, who in sorted(turns, key=lambda turn: (turn[0], -turn[1])):
+        if end <= held_until:  # A remark within another's turn does not take the floor.
+            continue
+        if UNNAMED_SPEAKER in (speaker, who):  # Whether the speaker changes here is not known.
+            covered[-1][1] = min(held_until, start)
+            covered.append([max(held_until, start), last])
+        elif speaker not in (None, who):
+            changes.append(sorted([held_until, start]))
+        speaker, held_until = who, end
+    return np.array(changes).reshape(-1, 2), np.array(covered, float)
