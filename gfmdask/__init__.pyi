@@ -7,6 +7,7 @@ from .analysis.segmenting.own_features import glrt as glrt
 from .analysis.segmenting.own_features import segment_features as segment_features
 from .analysis.spectra import spectrogram as spectrogram
 from .analysis.tiers.segments import segment as segment
+from .analysis.tracks.stream import tracks as tracks
 from .errors import GfmdaskError as GfmdaskError
 from .pipeline.runner import run as run
 from .results.exports.writing import export as export

@@ -1,0 +1,1 @@
+"""The tracks: what a phonetician measures, every 10 ms."""

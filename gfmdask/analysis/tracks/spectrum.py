@@ -1,0 +1,71 @@
+"""Intensity, the spectral moments, and how far up a recording has sound."""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from gfmdask.kernels.tracks.poles import GROUP
+from gfmdask.kernels.tracks.spectrum import spectra, variances
+
+WINDOW = 0.03  # Seconds of a Hann window, for the moments and the formants.
+# Praat's window for intensity with a pitch floor of 100 Hz: its seconds, and its Kaiser β.
+INTENSITY_WINDOW, INTENSITY_BETA = 0.064, 2 * np.pi**2 + 0.5
+SILENCE = 1e-20  # A power under this, -200 dB, is no sound.
+# A band is empty if it lies 25 dB under these frequencies in Hz, which every line passes.
+ALWAYS_PASSED, EMPTY = (2000, 3200), 10**-2.5
+
+
+@dataclass(frozen=True)
+class Spectra:
+    shares: np.ndarray
+    """Each bin's share of its frame's power, over (frame, bin), for the lower bins."""
+    step: float
+    """In Hz, between bins."""
+    moments: dict[str, np.ndarray]
+
+
+def intensity(samples: np.ndarray, rate: int, centres: np.ndarray) -> np.ndarray:
+    """In dB, against a mean square of 1."""
+    power = variances(samples, centres, _intensity_weights(rate))
+    return 10 * np.log10(np.where(power > SILENCE, power, np.nan))
+
+
+def window_length(rate: int) -> int:
+    return fft.next_fast_len(max(8, round(WINDOW * rate)), real=True)
+
+
+def measure_spectra(samples: np.ndarray, rate: int, centres: np.ndarray, top: float) -> Spectra:
+    """Of frames whose windows lie within `samples`. The bins are kept up to `top` Hz."""
+    window = _hann(window_length(rate))
+    step = rate / len(window)
+    bins = GROUP * math.ceil((top / step + 0.5) / GROUP)
+    shares, (mean, variance, third, fourth) = spectra(samples, centres, window, bins)
+    variance = np.where(variance > 0, variance, np.nan)
+    deviation = np.sqrt(variance)
+    moments = {
+        "cog": step * mean,
+        "spread": step * deviation,
+        "skewness": third / (variance * deviation),
+        "kurtosis": fourth / (variance * variance) - 3,
+    }
+    return Spectra(shares, step, moments)
+
+
+def sounding_band(shares: np.ndarray, step: float) -> float:
+    """The frequency in Hz above which these frames are empty, as after a telephone line."""
+    total = shares.sum(axis=0)
+    low, high = (round(hertz / step) for hertz in ALWAYS_PASSED)
+    return step * (np.flatnonzero(total >= EMPTY * total[low:high].mean())[-1] + 1)
+
+
+@functools.lru_cache(16)
+def _intensity_weights(rate: int) -> np.ndarray:
+    return np.kaiser(2 * round(INTENSITY_WINDOW * rate / 2) + 1, INTENSITY_BETA).astype(np.float32)
+
+
+@functools.lru_cache(16)
+def _hann(length: int) -> np.ndarray:
+    return (np.hanning(length + 1)[:-1] / length).astype(np.float32)

@@ -1,0 +1,40 @@
+"""Voice quality: the harmonics-to-noise ratio, and H1 less H2."""
+
+import numpy as np
+
+from gfmdask.kernels.tracks.periods import RATE
+from gfmdask.kernels.tracks.voice import harmonic_powers, periodic_shares
+
+SHORTEST_STRETCH = 0.02  # Seconds. A few periods of a high voice hold too little of the noise.
+HNR_PERIODS, HARMONIC_PERIODS = 2, 4  # The fewest periods in a stretch.
+HIGHEST_HNR = 60  # In dB. Float32 sums can tell no more.
+ABSENT = 50  # A harmonic this many dB under the frame's intensity is not there.
+# A telephone line passes little under this frequency in Hz. A narrow band in which H1 is
+# typically this many dB under H2 has been through one, since voices are not like that.
+LINE_LOW_CUT, LINE_DROP = 300, 5
+
+
+def harmonicity(samples: np.ndarray, rate: int, centres: np.ndarray, f0: np.ndarray) -> np.ndarray:
+    """The harmonics-to-noise ratio in dB of voiced frames, which are centred on `centres`."""
+    periods = rate / f0
+    shares = periodic_shares(samples, centres, periods, periods * _count(f0, HNR_PERIODS))
+    least = 10 ** (-HIGHEST_HNR / 10)
+    shares = np.where(shares > 0, np.minimum(shares, 1 - least), np.nan)
+    return 10 * np.log10(shares / (1 - shares))
+
+
+def h1_less_h2(
+    low: np.ndarray, centres: np.ndarray, f0: np.ndarray, intensity: np.ndarray, narrow: bool
+) -> np.ndarray:
+    """In dB, for voiced frames of `low`. `narrow` says that the band ends as a telephone's does."""
+    periods = RATE / f0
+    powers = harmonic_powers(low, centres, periods, periods * _count(f0, HARMONIC_PERIODS))
+    first, second = 10 * np.log10(powers + 1e-40)
+    difference, cut = first - second, f0 < LINE_LOW_CUT
+    if narrow and np.sum(difference[cut] < -LINE_DROP) > np.sum(difference[cut] >= -LINE_DROP):
+        difference[cut] = np.nan
+    return np.where(np.minimum(first, second) > intensity - ABSENT, difference, np.nan)
+
+
+def _count(f0: np.ndarray, fewest: int) -> np.ndarray:
+    return np.maximum(fewest, np.ceil(SHORTEST_STRETCH * f0))

@@ -1,0 +1,1 @@
+"""The arithmetic of the tracks: pitch, formants, voice quality and spectral moments."""
