@@ -5,8 +5,6 @@ import re
 import struct
 import tracemalloc
 
-import av
-import fsspec
 import numpy as np
 import pytest
 import soundfile
@@ -16,55 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gfmdask.errors import AudioError, SettingsError
-from gfmdask.io.audio import decode, digest, excerpt, reading, split_channels, survey
+from gfmdask.io.audio import decode, digest, excerpt, split_channels, survey, surveying
 from gfmdask.io.audio.decoder import BLOCK
-from gfmdask.io.corpus import Entry, Source, list_corpus
+from gfmdask.io.corpus import Entry, list_corpus
 from gfmdask.settings.audio import AudioSettings
-
-RATE = 16_000
-
-
-def sweep(seconds=2.0, rate=RATE):
-    time = np.arange(int(seconds * rate)) / rate
-    tone = 0.4 * np.sin(2 * np.pi * (200 + 300 * time / seconds) * time)
-    return (np.round(tone * 32768) / 32768).astype(np.float32)
-
-
-def written(samples, form="WAV", subtype="PCM_16", rate=RATE, **options):
-    buffer = io.BytesIO()
-    soundfile.write(buffer, samples, rate, subtype, format=form, **options)
-    return buffer.getvalue()
-
-
-class Pipe:
-    """What an encoder cannot seek in, so that it never learns the length."""
-
-    def __init__(self):
-        self.buffer = io.BytesIO()
-        self.write = self.buffer.write
-
-
-def encoded(samples, form, codec, rate=RATE, piped=False, **options):
-    target = Pipe() if piped else io.BytesIO()
-    with av.open(target, "w", format=form) as container:
-        stream = container.add_stream(codec, rate, options, layout="mono")
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate, frame.pts = rate, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-    return (target.buffer if piped else target).getvalue()
-
-
-def entry_of(content, name="take.wav"):
-    fsspec.filesystem("memory").pipe_file(f"/audio/{name}", bytes(content))
-    return Entry("take", (Source(f"memory://audio/{name}"),), "")
-
-
-def read(entry, channels="mix"):
-    found = survey(entry, AudioSettings(channels=channels))
-    pieces = list(decode(entry, found))
-    assert all(piece.dtype == np.float32 and len(piece) <= BLOCK for piece in pieces)
-    assert sum(map(len, pieces)) == found.samples
-    return np.concatenate(pieces), found
+from tests.media import RATE, encoded, entry_of, read, sweep, written
 
 
 @pytest.fixture(params=["disk", "url"])
@@ -209,7 +163,7 @@ def test_variable_rate_mp3_whole_cut_and_damaged():
 @pytest.mark.parametrize("gains", [(1,), (1, 0.5), (1, -1)])
 def test_counting_packets_agrees_with_decoding(monkeypatch, form, rate, gains):
     content = written(np.outer(sweep(8.123, rate), gains), form, None, rate)
-    monkeypatch.delattr(reading, "_scan")
+    monkeypatch.delattr(surveying, "_scan")
     samples, _ = read(entry_of(content, f"take.{form}"))
     np.testing.assert_allclose(samples, np.abs(gains).mean() * sweep(8.123, rate), atol=0.1)
 
@@ -228,15 +182,6 @@ def test_a_flipped_bit_in_flac_never_passes_unremarked(offset):
     content = bytearray(written(np.random.default_rng(0).normal(0, 0.1, 5 * RATE), "FLAC"))
     content[4 * offset] ^= 4
     assert re.search("damaged|cut short", read(entry_of(content, "take.flac"))[1].message)
-
-
-@pytest.mark.parametrize(("form", "subtype"), [("OGG", "VORBIS"), ("MP3", "MPEG_LAYER_III")])
-@pytest.mark.parametrize("second_rate", [RATE, 22_050])
-def test_joined_files_are_read_to_the_end_or_say_why_not(form, subtype, second_rate):
-    parts = [written(sweep(2, rate), form, subtype, rate) for rate in (RATE, second_rate)]
-    _, found = read(entry_of(b"".join(parts), f"take.{form}"))
-    assert found.rate == RATE
-    assert abs(found.samples / RATE - 4) < 0.25 or (second_rate != RATE and found.message)
 
 
 @pytest.mark.parametrize(
@@ -416,7 +361,7 @@ def test_a_lost_connection_is_not_taken_for_the_end(monkeypatch, form):
 
 @pytest.mark.parametrize("form", ["WAV", "FLAC"])
 def test_the_limit_on_length(monkeypatch, form):
-    monkeypatch.setattr(reading, "MOST_HOURS", 1)
+    monkeypatch.setattr(surveying, "MOST_HOURS", 1)
     with pytest.raises(AudioError, match="limit of 1 hours"):
         read(entry_of(written(np.zeros(360_001), form, rate=100)))
 

@@ -1,8 +1,13 @@
 import gzip
 import json
 import math
+import ntpath
 import os
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -10,10 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gfmdask.errors import InputError, NoAudioError
+from gfmdask.io import urls
 from gfmdask.io.audio import digest
 from gfmdask.io.corpus import Source, list_corpus
 from gfmdask.io.corpus.commands import source_of
-from gfmdask.io.corpus.folder import short_ids
+from gfmdask.io.corpus.ids import short_ids
 from gfmdask.io.urls import absolute, locate
 
 
@@ -169,7 +175,7 @@ def test_common_voice(tmp_path):
     ("text", "cause"),
     [
         ("id,path\na,a.wav\na,b.wav\n", "line 2 and line 3 both have the id 'a'"),
-        ("path,start\na.wav,0\na.wav,5\n", "one row for each recording"),
+        ("path,age\na.wav,0\na.wav,5\n", "one row for each recording"),
         ("id,path\na,\n", "line 2 has no path"),
         ("id,path\na,a.wav,x\n", "line 2 has 3 cells"),
         ('path,note\na.wav,"open\nb.wav,x\n', "line 2: a quote is never closed"),
@@ -270,8 +276,10 @@ def test_public_manifests(data):
     folder = data / "labels/lhotse"
     counts = {"recordings.json": 4, "recordings.jsonl.gz": 3, "kaldi": 3}
     assert {name: len(list_corpus(folder / name)) for name in counts} == counts
-    with pytest.raises(InputError, match="not cuts"):
-        list_corpus(folder / "cuts.json")
+    cuts = json.loads((folder / "cuts.json").read_text())
+    assert set(ids(folder / "cuts.json")) == {cut["id"] for cut in cuts}
+    with pytest.raises(InputError, match="not a Lhotse recording or cut"):
+        list_corpus(folder / "ES2011a_sups.jsonl.gz")
 
 
 def test_object_storage_is_listed_once_a_folder(monkeypatch):
@@ -310,3 +318,103 @@ def test_credentials_are_refused_and_never_repeated(tmp_path, url):
 @pytest.mark.parametrize("url", ["http://localhost:8000/a@b.wav", "abfs://container@account/a.wav"])
 def test_an_at_sign_alone_is_not_a_credential(url):
     assert absolute(url) == url
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        ("Новосибирск", "cp1251"),
+        ("Иван", "koi8-r"),
+        ("Łódź", "cp1250"),
+        ("Dvořák", "cp1250"),
+        ("Αθήνα", "cp1253"),
+        ("Işık Doğan", "cp1254"),
+        ("שלום", "cp1255"),
+        ("東京 田中", "shift_jis"),
+        ("北京", "gbk"),
+        ("José Müller", "mac_roman"),
+    ],
+)
+def test_another_code_page_is_refused_until_it_is_named(tmp_path, words, encoding):
+    with pytest.raises(InputError, match=r"looks like .* --encoding"):
+        manifest(tmp_path, f"path,place\na.wav,{words}\n", encoding=encoding)
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        (tmp_path / "a.csv").write_text(f"path,place\na.wav,{words}\n", saved_as)
+        assert list_corpus(tmp_path / "a.csv", encoding=encoding)[0].extras["place"] == words
+    with pytest.raises(InputError, match="not an encoding"):
+        list_corpus(tmp_path / "a.csv", encoding="rot13")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Zoë",
+        "à",
+        "MUÑOZ",
+        "Søren Åse",
+        "Þórður",
+        "città più",
+        "«\xa0Où ça\xa0?\xa0»",
+        "5 µs",
+        "£5 20°",
+        "it’s “so” – €",
+    ],
+)
+def test_windows_1252_needs_no_option(tmp_path, words):
+    (entry,) = manifest(tmp_path, f"path,note\na.wav,{words}\n", encoding="cp1252")
+    assert entry.extras["note"] == words
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("e\u0301", "\xe9"), ("\xe9", "e\u0301")])
+def test_accents_match_composed_or_not(tmp_path, stored, typed):
+    touch(tmp_path, f"{typed}/{stored}/caf{stored}.wav")
+    (entry,) = manifest(tmp_path / typed, f"path\n{typed}/caf{typed}.wav\n")
+    assert (entry.id, entry.problem) == ("\xe9/caf\xe9", "")
+    assert digest(entry)
+    assert ids(tmp_path / typed) == [entry.id]
+
+
+def test_a_prefix_goes_before_each_id(tmp_path):
+    touch(tmp_path, "a.wav")
+    (tmp_path / "a.csv").write_text("id,path\ncall,a.wav\n")
+    (by_path,), (named,) = (list_corpus(tmp_path / each, prefix="day1/") for each in (".", "a.csv"))
+    assert (by_path.id, by_path.long_id, by_path.source_id) == ("day1/a", "day1/a.wav", "")
+    assert (named.id, named.source_id) == ("day1/call", "call")
+
+
+def test_a_windows_path_has_slashes_between_its_folders(monkeypatch):
+    monkeypatch.setattr(urls, "os", SimpleNamespace(path=ntpath, fsdecode=os.fsdecode))
+    assert absolute("C:\\corpus\\manifest.csv") == "C:/corpus/manifest.csv"
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """Serves tmp_path with no ETag. It is busy for as many requests as `busy` says."""
+
+    class Handler(SimpleHTTPRequestHandler):
+        def send_head(self):
+            served.busy -= 1
+            return self.send_error(503) if served.busy >= 0 else super().send_head()
+
+    monkeypatch.setattr("gfmdask.io.web._WAITS", (0, 0, 0))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as served:
+        served.busy, served.url = 0, f"http://127.0.0.1:{served.server_port}"
+        threading.Thread(target=served.serve_forever, args=[0.01]).start()
+        yield served
+        served.shutdown()
+
+
+def test_a_web_server_that_is_busy_or_has_no_etag(tmp_path, server):
+    touch(tmp_path, "a.wav")
+    (before,) = list_corpus([f"{server.url}/a.wav"])
+    os.utime(tmp_path / "a.wav", (1e9, 1e9))
+    server.busy = 3
+    (after,) = list_corpus(f"{server.url}/a.wav")
+    assert (after.problem, after.stamp != before.stamp) == ("", True)
+    server.busy = 3
+    assert digest(after) == digest(list_corpus(tmp_path)[0])
+    assert "No such file" in list_corpus([f"{server.url}/b.wav"])[0].problem
+    server.busy = 1000
+    assert "answers 503" in list_corpus([f"{server.url}/a.wav"])[0].problem
+    with pytest.raises(OSError, match="answers 503"):
+        digest(after)

@@ -1,5 +1,6 @@
 """Tell URLs from local paths, and keep credentials out of both."""
 
+import errno
 import os
 import re
 import sys
@@ -34,7 +35,8 @@ def is_url(location: str) -> bool:
 def absolute(location: Location) -> str:
     """The absolute local path, or the URL, with no closing slash.
 
-    A local path means just itself: `*`, `~` and `::` are ordinary characters.
+    Its folders are parted by slashes on Windows too. It means just itself:
+    `*`, `~` and `::` are ordinary characters.
 
     >>> absolute("file:///audio/[1]/"), absolute("s3://bucket/audio/")
     ('/audio/[1]', 's3://bucket/audio')
@@ -66,7 +68,7 @@ def _absolute_path(path: str) -> str:
     before, parent, after = path.rpartition("../")
     if parent and (not before or before.endswith("/")):
         path = os.path.join(os.path.realpath(before + parent), after.lstrip("/"))
-    return os.path.abspath(path)
+    return os.path.abspath(path).replace(os.path.sep, "/")
 
 
 def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -85,7 +87,12 @@ def locate(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
         hint = ". It comes with the extra gfmdask[s3]" if protocol == "s3" else ""
         raise InputError(f"{protocol}:// cannot be read: {error}{hint}") from None
     # Not fsspec.url_to_fs, which takes "::" in a name for a chain of file systems.
-    return kind(**kind._get_kwargs_from_urls(url)), kind._strip_protocol(url)
+    options = kind._get_kwargs_from_urls(url)
+    if protocol in ("http", "https"):
+        from gfmdask.io.web import patient_session  # Slow to import.
+
+        options["get_client"] = patient_session
+    return kind(**options), kind._strip_protocol(url)
 
 
 @contextmanager
@@ -93,10 +100,23 @@ def remote_errors() -> Iterator[None]:
     """Around calls to a file system: storage clients raise kinds of their own, made OSError."""
     try:
         yield
+    except FileNotFoundError as error:
+        raise _true_cause(error) from None
     except (OSError, MemoryError, GfmdaskError):
         raise
     except Exception as error:
         raise OSError(without_credentials(f"{type(error).__name__}: {error}")) from None
+
+
+def _true_cause(error: FileNotFoundError) -> OSError:
+    """fsspec calls a file missing whatever went wrong with a web server."""
+    cause = error.__cause__
+    status = getattr(cause, "status", None)
+    if not type(cause).__module__.startswith("aiohttp") or status in (404, 410):
+        return error
+    if status in (401, 403):
+        return PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    return OSError(f"the server answers {status}" if status else without_credentials(str(cause)))
 
 
 def without_credentials(text: str) -> str:

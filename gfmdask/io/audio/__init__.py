@@ -1,26 +1,21 @@
 """Decode recordings in blocks, with libsndfile and FFmpeg."""
 
 from gfmdask.io.audio.caveats import Caveat
+from gfmdask.io.audio.keeping import keep_open
 from gfmdask.io.audio.mixing import mix
-from gfmdask.io.audio.reading import (
-    Survey,
-    decode,
-    decode_channels,
-    digest,
-    excerpt,
-    is_outdated,
-    split_channels,
-    survey,
-)
+from gfmdask.io.audio.reading import decode, decode_channels, decode_span, excerpt
+from gfmdask.io.audio.surveying import Survey, digest, is_outdated, split_channels, survey
 
 __all__ = [
     "Caveat",
     "Survey",
     "decode",
     "decode_channels",
+    "decode_span",
     "digest",
     "excerpt",
     "is_outdated",
+    "keep_open",
     "mix",
     "split_channels",
     "survey",

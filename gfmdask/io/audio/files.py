@@ -1,92 +1,85 @@
 """Open an audio file's bytes, and keep a failing disk or network apart from bad audio."""
 
+import copy
 import io
 import os
-import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import IO, Self
 
 from gfmdask.errors import AudioError, InputError
-from gfmdask.io.urls import absolute, is_url, locate, remote_errors
+from gfmdask.io.corpus.files import open_file
+from gfmdask.io.urls import remote_errors
 
-_REMOTE_BLOCK = 8 << 20
+_HEAD = 4096  # Bytes, which hold the header of nearly any file.
 _LASTING = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
 
 
 class AudioFile:
-    """A file's bytes from `origin` on, as a file object that a decoder can call from C.
+    """`size` bytes of a file from `start` on, as a file object that a decoder can call from C.
 
     An exception cannot pass through a decoder, which would take it for the end of the audio.
     So it is held, and `check` raises it.
     """
 
-    def __init__(self, file: BinaryIO, size: int, path: str) -> None:
-        self._file = file
-        self._failure: Exception | None = None
-        self.size, self.origin = size, 0
-        self.descriptor = file.fileno() if isinstance(file, io.FileIO) else None
+    def __init__(self, file: IO[bytes], path: str, size: int, start: int = 0) -> None:
+        self._file, self._start, self._position = file, start, 0
+        self._failures: list[Exception] = []
+        self.size = size
+        self.descriptor = file.fileno() if isinstance(file, io.FileIO) and not start else None
         self.name = "audio" + os.path.splitext(path)[1].encode("ascii", "ignore").decode()
-        self.head = self.at(0, 4096)
+        self.head = self.at(0, _HEAD)
+
+    def part(self, start: int, end: int | None = None) -> Self:
+        """Those bytes as a file of their own. Reading one does not move the other."""
+        part = copy.copy(self)
+        part._start, part._position, part.descriptor = self._start + start, 0, None
+        part.size = (self.size if end is None else end) - start
+        part.head = part.at(0, _HEAD) if start else self.head[: part.size]
+        return part
 
     def at(self, offset: int, count: int) -> bytes:
-        """Up to `count` bytes, whatever the origin, for callers in Python."""
-        self.seek(offset - self.origin)
-        data = self.read(count)
+        """Up to `count` bytes, for callers in Python."""
+        data = self._read(offset, count)
         self.check()
         return data
 
     def read(self, count: int) -> bytes:
-        return self._hold(self._file.read, count) or b""
+        data = self._read(self._position, count)
+        self._position += len(data)
+        return data
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        start = (self.origin, self._file.tell(), self.size)[whence]
-        self._hold(self._file.seek, min(max(start + offset, 0), self.size))
-        return self.tell()
+        self._position = min(max((0, self._position, self.size)[whence] + offset, 0), self.size)
+        return self._position
 
     def tell(self) -> int:
-        return self._file.tell() - self.origin
+        return self._position
 
     def check(self) -> None:
-        if self._failure is not None:
+        if self._failures:
             with remote_errors():
-                raise self._failure
+                raise self._failures[0]
 
-    def _hold(self, call: Callable[[int], Any], argument: int) -> Any:
+    def _read(self, offset: int, count: int) -> bytes:
+        if self._failures or offset >= self.size:
+            return b""
         try:
-            return None if self._failure else call(argument)
+            self._file.seek(self._start + offset)
+            return self._file.read(min(count, self.size - offset))
         except Exception as error:
-            self._failure = error
-            return None
+            self._failures.append(error)
+            return b""
 
 
 @contextmanager
-def open_file(path: str) -> Iterator[AudioFile]:
-    """Raises AudioError where trying again cannot help, and OSError where it may."""
+def open_bytes(path: str) -> Iterator[tuple[IO[bytes], int]]:
+    """A file and its size. Raises AudioError where trying again cannot help, else OSError."""
     try:
-        path = absolute(path) if path.startswith("file://") else path
-        file, size = _open_remote(path) if is_url(path) else _open_local(path)
+        file, size = open_file(path)
     except _LASTING as error:
         raise AudioError(f"the file cannot be read: {error.strerror or error}") from None
     except InputError as error:
         raise AudioError(str(error)) from None
     with file:
-        yield AudioFile(file, size, path)
-
-
-def _open_local(path: str) -> tuple[BinaryIO, int]:
-    status = os.stat(path)
-    if not stat.S_ISREG(status.st_mode):  # Opening a named pipe would wait for ever.
-        raise AudioError("the path is not a regular file")
-    return io.FileIO(path), status.st_size
-
-
-def _open_remote(url: str) -> tuple[BinaryIO, int]:
-    filesystem, path = locate(url)
-    filesystem.invalidate_cache(path)
-    with remote_errors():
-        file = filesystem.open(path, "rb", block_size=_REMOTE_BLOCK)
-        if file.size is None or file.size > _REMOTE_BLOCK:
-            return file, file.seek(0, os.SEEK_END)
-        with file:  # One request, however the decoder seeks.
-            return io.BytesIO(file.read()), file.size
+        yield file, size

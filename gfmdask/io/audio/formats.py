@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import soundfile
 
 from gfmdask.errors import AudioError
-from gfmdask.io.audio import headers
+from gfmdask.io.audio.caveats import Caveat, damaged
+from gfmdask.io.audio.chain import ChainDecoder
 from gfmdask.io.audio.decoder import Decoder
 from gfmdask.io.audio.files import AudioFile
+from gfmdask.io.audio.links import OggLink, mp3_links, ogg_links
+from gfmdask.io.audio.pages import MARK
 from gfmdask.io.audio.sndfile import SndfileDecoder
 
+_MP3 = re.compile(rb"ID3|\xff[\xe0-\xff]")
 # libsndfile stops at the length in the header, which MP3 and FLAC files often get wrong.
-_FOR_FFMPEG = re.compile(rb"ID3|fLaC|\xff[\xe0-\xff]|RIFF.{4}WAVEfmt .{4}[PU]\0", re.DOTALL)
+_FOR_FFMPEG = re.compile(rb"fLaC|RIFF.{4}WAVEfmt .{4}[PU]\0", re.DOTALL)
 _REFUSED = {
     rb"\Z": "the file is empty",
     rb"(\xef\xbb\xbf)?\s*<(?i:!doctype|html|head|body|\?xml|!--)": (
@@ -29,12 +34,30 @@ _REFUSED = {
 _REFUSAL = re.compile(b"|".join(_REFUSED))
 
 
+def open_decoder(file: AudioFile, sound_track: int | None) -> Decoder:
+    """The caller closes it, and uses it within `decoding_errors`."""
+    if _REFUSAL.match(file.head):
+        raise AudioError(next(why for sign, why in _REFUSED.items() if re.match(sign, file.head)))
+    if file.head.startswith(MARK) and (links := ogg_links(file)):
+        openers = [partial(_ogg, file, link, sound_track) for link in links]
+    elif _MP3.match(file.head):
+        openers = [partial(_ffmpeg, link, sound_track) for link in mp3_links(file)]
+    else:
+        openers = [partial(_ffmpeg if _FOR_FFMPEG.match(file.head) else _any, file, sound_track)]
+    decoder = openers[0]() if len(openers) == 1 else ChainDecoder(openers)
+    if sound_track not in (None, decoder.sound_track):
+        decoder.close()
+        raise AudioError(
+            f"there is no sound track {sound_track}: the file has only {decoder.sound_tracks}"
+        )
+    return decoder
+
+
 @contextmanager
-def open_decoder(file: AudioFile) -> Iterator[Decoder]:
+def decoding_errors(file: AudioFile) -> Iterator[None]:
     """Within this block, whatever a decoder raises becomes an AudioError."""
     try:
-        with closing(_decoder(file)) as decoder:
-            yield decoder
+        yield
     except Exception as error:
         file.check()
         from_ffmpeg = type(error).__module__.startswith("av.")  # Some are OSErrors too.
@@ -46,13 +69,33 @@ def open_decoder(file: AudioFile) -> Iterator[Decoder]:
         raise AudioError(f"the file is damaged, or not audio of a known kind: {reason}") from None
 
 
-def _decoder(file: AudioFile) -> Decoder:
-    if _REFUSAL.match(file.head):
-        raise AudioError(next(why for sign, why in _REFUSED.items() if re.match(sign, file.head)))
-    chained = file.head.startswith(b"OggS") and headers.ogg_ending(file) == "chained"
-    if not chained and not _FOR_FFMPEG.match(file.head):
-        with suppress(soundfile.LibsndfileError):
-            return SndfileDecoder(file)
+def _any(file: AudioFile, sound_track: int | None) -> Decoder:
+    with suppress(soundfile.LibsndfileError):
+        return SndfileDecoder(file)
+    return _ffmpeg(file, sound_track)
+
+
+def _ffmpeg(file: AudioFile, sound_track: int | None) -> Decoder:
     from gfmdask.io.audio.ffmpeg import FfmpegDecoder  # Slow to import.
 
-    return FfmpegDecoder(file)
+    with decoding_errors(file):
+        return FfmpegDecoder(file, sound_track)
+
+
+def _ogg(chain: AudioFile, link: OggLink, sound_track: int | None) -> Decoder:
+    file = chain if link.end - link.start == chain.size else chain.part(link.start, link.end)
+    if not link.codec:
+        decoder = _ffmpeg(file, sound_track)
+        if link.has_holes:
+            decoder.caveats.append(damaged("some of its pages are lost"))
+    elif link.is_regular:
+        decoder = _any(file, sound_track)
+    else:
+        from gfmdask.io.audio.ogg import OggDecoder  # Slow to import.
+
+        with decoding_errors(file):
+            decoder = OggDecoder(file, link.codec)
+    if link.is_cut:
+        text = "the file is cut short: analysed up to its last whole page"
+        decoder.caveats.append(Caveat("cut_short", text))
+    return decoder

@@ -30,9 +30,17 @@ def silence(samples: int, like: av.AudioFrame) -> Iterator[av.AudioFrame]:
     for start in range(0, samples, BLOCK):
         frame = av.AudioFrame(like.format.name, like.layout, min(BLOCK, samples - start))
         frame.sample_rate = like.sample_rate
+        if like.time_base:
+            frame.time_base = like.time_base
         for plane in frame.planes:
             plane.update((b"\x80" if like.format.bytes == 1 else b"\0") * plane.buffer_size)
         yield frame
+
+
+def shortened(frame: av.AudioFrame, by: int) -> av.AudioFrame:
+    queue, frame.pts = av.AudioFifo(), None
+    queue.write(frame)
+    return queue.read(frame.samples - by) or frame
 
 
 def _uniform(frames: Iterable[av.AudioFrame], first: av.AudioFrame) -> Iterator[av.AudioFrame]:
@@ -44,7 +52,8 @@ def _uniform(frames: Iterable[av.AudioFrame], first: av.AudioFrame) -> Iterator[
         resampler = av.AudioResampler(first.format, first.layout, first.sample_rate)
         for frame in itertools.chain(run, [None]):
             for resampled in resampler.resample(frame):
-                resampled.time_base = first.time_base
+                if first.time_base:
+                    resampled.time_base = first.time_base
                 yield resampled
 
 

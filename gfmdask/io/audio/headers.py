@@ -15,7 +15,10 @@ _UNKNOWN_LENGTHS = (range(0x7EFF_0000, 0x7F00_0100), range(0x7FFF_0000, 0x8000_0
 _TAGS = (b"ID3", b"id3 ", b"TAG", b"APETAGEX", b"LIST", b"RIFF", b"JUNK")
 _CHUNK_NAME = re.compile(rb"[\w(][ -~]{3}")
 _MOST_CHUNKS = 1000
-_LARGEST_OGG_PAGE = 65_307
+_ENCODER_TAG = re.compile(
+    rb"\xff[\xe0-\xff].{11,36}?(Xing|Info)\0\0\0[\3\7\x0b\x0f](?P<packets>.{4})(?P<bytes>.{4})",
+    re.DOTALL,
+)
 
 
 class Extent(NamedTuple):
@@ -24,6 +27,13 @@ class Extent(NamedTuple):
     offset: int
     length: int | None
     order: Order
+
+
+class EncoderTag(NamedTuple):
+    """How many packets an MP3 was written with, and the byte at which they end."""
+
+    packets: int
+    end: int
 
 
 def declared_extent(file: AudioFile) -> Extent | None:
@@ -73,16 +83,23 @@ def audio_follows(file: AudioFile, extent: Extent) -> bool:
     return True
 
 
-def ogg_ending(file: AudioFile) -> Literal["whole", "cut", "chained"]:
-    """Whether an Ogg file's last page closes the stream that its first page opens."""
-    tail = file.at(max(file.size - 2 * _LARGEST_OGG_PAGE, 0), 2 * _LARGEST_OGG_PAGE)
-    page = tail[tail.rfind(b"OggS\0") :]
-    if len(page) < 27:
-        return "cut"
-    if page[14:18] != file.head[14:18]:
-        return "chained"
-    size = 27 + page[26] + sum(page[27 : 27 + page[26]])
-    return "whole" if page[5] & 4 and len(page) >= size else "cut"
+def encoder_tag(file: AudioFile, start: int) -> EncoderTag | None:
+    """What the Xing or Info tag says, if the MP3 at `start` has one."""
+    while length := tags_length(file.at(start, 10)):
+        start += length
+    frame = _ENCODER_TAG.match(file.at(start, 64))
+    if frame is None or not int.from_bytes(frame["bytes"]):
+        return None
+    return EncoderTag(int.from_bytes(frame["packets"]), start + int.from_bytes(frame["bytes"]))
+
+
+def tags_length(data: bytes) -> int:
+    """The length of the ID3 tags that these bytes start with, which may go on beyond them."""
+    length = 128 if data.startswith(b"TAG") else 0
+    if data.startswith(b"ID3", length):
+        size = data[length + 6 : length + 10]
+        length += 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(size)))
+    return length
 
 
 def _chunk(file: AudioFile, wanted: bytes, order: Order) -> Extent | None:

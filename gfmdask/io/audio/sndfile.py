@@ -9,7 +9,7 @@ import soundfile
 
 from gfmdask.io.audio import headers
 from gfmdask.io.audio.caveats import Caveat, cut_short
-from gfmdask.io.audio.decoder import BLOCK, Glimpse
+from gfmdask.io.audio.decoder import BLOCK, Decoder, Glimpse
 from gfmdask.io.audio.files import AudioFile
 
 _INTEGER_BYTES = {
@@ -24,13 +24,17 @@ class _Forward(soundfile.SoundFile):
         return False  # Otherwise soundfile seeks around every read, which upsets lossy codecs.
 
 
-class SndfileDecoder:
+class SndfileDecoder(Decoder):
     """Raises soundfile.LibsndfileError for a file that is not in one of its formats."""
 
     def __init__(self, file: AudioFile) -> None:
+        super().__init__()
         self._file = file
-        self.caveats: list[Caveat] = []
         extent = headers.declared_extent(file)
+        # Asked now, since libsndfile will share its position in the file with us.
+        self._goes_on = extent is not None and (
+            extent.length is None or headers.audio_follows(file, extent)
+        )
         self._sound = self._open()
         self.rate, self.channels = self._sound.samplerate, self._sound.channels
         self._samples = self._sound.frames
@@ -38,6 +42,7 @@ class SndfileDecoder:
             self._mend(extent, self._sound.subtype)
         elif promised := headers.sphere_samples(file):
             self._note_if_short(promised)
+        self.seeks_exactly = self._sound.subtype in _SAMPLE_BYTES
 
     def blocks(self) -> Iterator[np.ndarray]:
         given = 0
@@ -48,8 +53,6 @@ class SndfileDecoder:
                 yield block
             if len(block) < BLOCK:
                 break
-        if self._file.head.startswith(b"OggS") and headers.ogg_ending(self._file) == "cut":
-            self.caveats.append(cut_short(given / self.rate))
 
     def skim(self, glimpse: Glimpse | None) -> int | None:
         # Floats may not be finite. And to decode integers costs little more than to read them.
@@ -58,16 +61,18 @@ class SndfileDecoder:
     def skip_towards(self, sample: int) -> int:
         if not soundfile.SoundFile.seekable(self._sound):
             return 0
-        return self._sound.seek(min(sample, self._samples))
+        position = self._sound.seek(min(sample, self._samples))
+        self._samples -= position
+        return position
 
     def close(self) -> None:
         self._sound.close()
 
     def _open(self, **layout: Any) -> _Forward:
         file = self._file
-        file.seek(0)
-        if file.descriptor is None or layout:
-            return _Forward(file, **layout)
+        if file.descriptor is None:
+            return _Forward(file.part(0), **layout)
+        os.lseek(file.descriptor, 0, os.SEEK_SET)
         return _Forward(os.dup(file.descriptor))  # It closes what it fails to open.
 
     def _read(self, count: int) -> np.ndarray:
@@ -91,10 +96,7 @@ class SndfileDecoder:
             self._read_to_end(extent, subtype, present // (_SAMPLE_BYTES[subtype] * self.channels))
 
     def _read_to_end(self, extent: headers.Extent, subtype: str, samples: int) -> None:
-        position = self._file.tell()
-        follows = extent.length is None or headers.audio_follows(self._file, extent)
-        self._file.seek(position)
-        if not follows or samples <= self._samples:
+        if not self._goes_on or samples <= self._samples:
             return
         if extent.length:
             text = (
@@ -104,7 +106,7 @@ class SndfileDecoder:
             self.caveats.append(Caveat("wrong_length", text))
         endian = extent.order if self._sound.endian == "FILE" else self._sound.endian
         self._sound.close()
-        self._file.origin, self._samples = extent.offset, samples
+        self._file, self._samples = self._file.part(extent.offset), samples
         self._sound = self._open(
             format="RAW",
             subtype=subtype,

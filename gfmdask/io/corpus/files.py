@@ -1,20 +1,31 @@
 """List files, on a disk or on object storage, with a mark of their state."""
 
+import io
 import os
 import posixpath
 import stat
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from gfmdask.io.urls import is_url, locate, remote_errors
+from gfmdask.errors import InputError
+from gfmdask.io.urls import absolute, is_url, locate, remote_errors
 
+_SUFFIXES = """
+    .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .m4a .m4b .m4v .mka .mkv
+    .mov .mp2 .mp3 .mp4 .mpeg .mpg .nist .oga .ogg .ogv .opus .rf64 .shn .snd .sph .spx .w64 .wav
+    .wave .weba .webm .wma .wmv .wv .wv1 .wv2
+"""
+AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
+_REMOTE_BLOCK = 8 << 20
 _ZARR_MARKS = frozenset({"zarr.json", ".zgroup", ".zarray"})
 _SYSTEM_FOLDERS = frozenset(
     {"__MACOSX", "@eaDir", "lost+found", "$RECYCLE.BIN", "System Volume Information"}
 )
-_CHANGE_KEYS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "last_modified", "created")
+_CHANGE_KEYS = (
+    "ETag", "etag", "md5Hash", "mtime", "LastModified", "Last-Modified", "last_modified", "created",
+)  # fmt: skip
 
 
 class State(NamedTuple):
@@ -23,7 +34,9 @@ class State(NamedTuple):
 
 
 def suffix(path: str) -> str:
-    """In lower case, with its dot."""
+    """In lower case, with its dot. That of a compressed tar has two."""
+    if path[-7:].lower() == ".tar.gz":
+        return ".tar.gz"
     _, dot, ending = path.rpartition(".")
     return dot + ending.lower() if dot and "/" not in ending else ""
 
@@ -64,7 +77,28 @@ def states(paths: Iterable[str]) -> dict[str, State]:
     return found
 
 
-def _is_wanted(name: str) -> bool:
+def open_file(path: str) -> tuple[IO[bytes], int]:
+    """A file to read and seek in, and its size."""
+    path = absolute(path) if path.startswith("file://") else path
+    if not is_url(path):
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):  # Opening a named pipe would wait for ever.
+            raise InputError("the path is not a regular file")
+        return io.FileIO(path), status.st_size
+    filesystem, path = locate(path)
+    filesystem.invalidate_cache(path)
+    with remote_errors():
+        file = filesystem.open(path, "rb", block_size=_REMOTE_BLOCK)
+        if file.size is None or file.size > _REMOTE_BLOCK:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            return file, size
+        with file:  # One request, however the reader seeks.
+            return io.BytesIO(file.read()), file.size
+
+
+def is_wanted(name: str) -> bool:
+    """Whether a file or folder is neither hidden, nor the system's, nor a store."""
     return not name.startswith(".") and not name.endswith(".zarr") and name not in _SYSTEM_FOLDERS
 
 
@@ -87,7 +121,7 @@ def _walk_local(root: str, suffixes: Collection[str]) -> Iterator[tuple[str, Sta
             continue
         if folder and not _ZARR_MARKS.isdisjoint(children):
             continue
-        for name in sorted(filter(_is_wanted, children)):
+        for name in sorted(filter(is_wanted, children)):
             child = children[name]
             if child.is_symlink() and os.path.isdir(child):
                 waiting.append(f"{folder}{name}/")
@@ -120,7 +154,7 @@ def _walk_remote(root: str, suffixes: Collection[str]) -> Iterator[tuple[str, St
             continue
         if folder and not _ZARR_MARKS.isdisjoint(children):
             continue
-        for name in filter(_is_wanted, children):
+        for name in filter(is_wanted, children):
             if children[name]["type"] == "directory":
                 waiting.append(f"{folder}{name}/")
             elif suffix(name) in suffixes:
@@ -146,6 +180,10 @@ def _ask_remote(url: str) -> State:
         return State(problem="the file cannot be read: No such file or directory")
     except PermissionError:
         return State(problem="the file cannot be read: Permission denied")
+    except OSError as error:
+        if not url.startswith("http"):  # A manifest may name many servers, but one object store.
+            raise
+        return State(problem=f"the file cannot be read: {error}")
 
 
 def _remote_state(info: dict[str, Any]) -> State:

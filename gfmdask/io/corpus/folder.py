@@ -1,49 +1,85 @@
-"""A folder as a corpus, and the ids that come from paths."""
+"""A folder, or any set of audio files and shards, as a corpus."""
 
 import posixpath
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import NamedTuple
 
-from gfmdask.errors import NoAudioError
+from gfmdask.errors import InputError, NoAudioError
+from gfmdask.io.corpus.columns import typed_rows
 from gfmdask.io.corpus.entry import Entry, Source
-from gfmdask.io.corpus.files import walk
-from gfmdask.io.urls import printable, storable
+from gfmdask.io.corpus.files import AUDIO_SUFFIXES, State, suffix, walk
+from gfmdask.io.corpus.ids import distinct
+from gfmdask.io.corpus.shards import SHARD_SUFFIXES, Shard, read_shard, without_suffix
+from gfmdask.io.urls import is_url, printable, storable
 
-_SUFFIXES = """
-    .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .m4a .m4b .m4v .mka .mkv
-    .mov .mp2 .mp3 .mp4 .mpeg .mpg .nist .oga .ogg .ogv .opus .rf64 .shn .snd .sph .spx .w64 .wav
-    .wave .weba .webm .wma .wmv .wv .wv1 .wv2
-"""
-AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
+_REMOTE_READERS = 8  # Shards that are listed at once, since each mostly waits for the network.
 
 
-def list_folder(root: str) -> list[Entry]:
-    found = walk(root, AUDIO_SUFFIXES)
-    if not found:
-        raise NoAudioError(
-            f"no audio in {printable(root)}. Looked there and in the folders below, hidden ones "
-            f"aside, for a wav.scp and for files that end in {' '.join(sorted(AUDIO_SUFFIXES))}"
-        )
-    long_ids = [printable(name) for name in found]
-    prefix = posixpath.join(root, "")
+class _Found(NamedTuple):
+    ids: tuple[str, ...]
+    """Those that it may have, the shortest first."""
+    long_id: str
+    source: Source
+    state: State
+    cells: Mapping[str, str] = {}
+
+
+def list_folder(root: str, encoding: str | None) -> list[Entry]:
+    suffixes = AUDIO_SUFFIXES | SHARD_SUFFIXES
+    if entries := list_files(root, walk(root, suffixes), encoding):
+        return entries
+    raise NoAudioError(
+        f"no audio in {printable(root)}. Looked there and in the folders below, hidden ones "
+        f"aside, for a wav.scp and for files that end in {' '.join(sorted(AUDIO_SUFFIXES))}, "
+        f"also inside those that end in {' '.join(sorted(SHARD_SUFFIXES))}"
+    )
+
+
+def list_files(root: str, files: Mapping[str, State], encoding: str | None) -> list[Entry]:
+    """The recordings of files that are given by their paths under `root`, in that order."""
+    prefix = root and posixpath.join(root, "")
+    shards = [name for name in files if suffix(name) in SHARD_SUFFIXES]
+
+    def read(name: str) -> Shard:
+        problem = files[name].problem
+        return Shard([], problem) if problem else read_shard(prefix + name, encoding)
+
+    found: list[_Found] = []
+    with ThreadPoolExecutor(_REMOTE_READERS if is_url(root) else 1) as pool:
+        contents = pool.map(read, shards)
+        for name, state in files.items():
+            path = storable(prefix + name)
+            if suffix(name) in SHARD_SUFFIXES:
+                found += _members(name, path, next(contents), files)
+            else:
+                name = printable(name)
+                found.append(_Found((posixpath.splitext(name)[0], name), name, Source(path), state))
+    if len(files) == len(shards) == len(found) == 1 and not found[0].source.member:
+        raise InputError(f"{found[0].source.name}: {found[0].state.problem}")
+    ids, extras = distinct([each.ids for each in found]), typed_rows([f.cells for f in found])
     return [
-        Entry(id_, (Source(storable(prefix + name)),), state.stamp, long_id, state.problem)
-        for id_, long_id, (name, state) in zip(
-            short_ids(long_ids), long_ids, found.items(), strict=True
-        )
+        Entry(id_, (each.source,), each.state.stamp, each.long_id, each.state.problem, values)
+        for id_, each, values in zip(ids, found, extras, strict=True)
     ]
 
 
-def short_ids(paths: Sequence[str]) -> list[str]:
-    """Relative paths without their suffixes, except where two would collide.
-
-    >>> short_ids(["a.wav", "a.flac", "a.wav.mp3", "b.1.WAV"])
-    ['a.wav', 'a.flac', 'a.wav.mp3', 'b.1']
-    """
-    ids = [posixpath.splitext(path)[0] for path in paths]
-    while True:
-        counts = Counter(ids)
-        apart = [id_ if counts[id_] == 1 else path for id_, path in zip(ids, paths, strict=True)]
-        if apart == ids:
-            return ids
-        ids = apart
+def _members(name: str, path: str, shard: Shard, files: Mapping[str, State]) -> Iterator[_Found]:
+    """A member is named as if it were unpacked beside its shard or, failing that, below it."""
+    folder, stamp = name[: name.rfind("/") + 1], files[name].stamp
+    below = without_suffix(name) + "/"
+    for member, inner, cells, problem, given_id in shard.samples:
+        loose = (files.get(place + inner) for place in (folder, below))
+        if any(each and each.stamp.startswith(f"{member.size}:") for each in loose):
+            continue  # It has been unpacked, and is not to be counted twice.
+        short, long_id = given_id or posixpath.splitext(inner)[0], f"{name}/{inner}"
+        if suffix(name) == ".parquet":  # Its rows may share a file's name.
+            long_id = f"{name}/{member.start}/{inner}"
+        ids = (folder + short, below + short, long_id)
+        source = Source(path, member=replace(member, name=printable(member.name)))
+        state = State(stamp, problem)
+        yield _Found(tuple(map(printable, ids)), printable(long_id), source, state, cells)
+    if shard.problem:  # Like a folder that cannot be read, it has a row until it can be.
+        label = printable(name) + "/"
+        yield _Found((label,), label, Source(path), State(stamp, shard.problem))

@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.commands import source_of
@@ -10,8 +12,8 @@ from gfmdask.io.corpus.manifest import Row
 from gfmdask.io.text import numbered_lines, read_text
 
 
-def kaldi_rows(text: str, folder: str) -> list[Row]:
-    extras = _extras(folder)
+def kaldi_rows(text: str, folder: str, encoding: str | None) -> list[Row]:
+    extras = _extras(partial(_table, folder, encoding))
     rows = []
     for number, line in numbered_lines(text):
         id_, value = _key_and_value(line)
@@ -31,26 +33,26 @@ def _sources(value: str) -> tuple[tuple[Source, ...], str]:
     return (Source(value),), ""
 
 
-def _extras(folder: str) -> dict[str, dict[str, str]]:
-    segments, speakers = _table(folder, "segments"), _table(folder, "utt2spk")
+def _extras(table: Callable[[str], dict[str, str]]) -> dict[str, dict[str, str]]:
+    segments, speakers = table("segments"), table("utt2spk")
     if segments:
         heard = defaultdict(set)
         for utterance, segment in segments.items():
             if utterance in speakers:
                 heard[_key_and_value(segment)[0]].add(speakers[utterance])
         speakers = {id_: " ".join(sorted(names)) for id_, names in heard.items()}
-    genders = _table(folder, "spk2gender")
+    genders = table("spk2gender")
     columns = {
         "speaker": speakers,
         "gender": {id_: genders[name] for id_, name in speakers.items() if name in genders},
-        "text": {} if segments else _table(folder, "text"),
+        "text": {} if segments else table("text"),
     }
     return {name: column for name, column in columns.items() if column}
 
 
-def _table(folder: str, name: str) -> dict[str, str]:
+def _table(folder: str, encoding: str | None, name: str) -> dict[str, str]:
     try:
-        text = read_text(f"{folder}/{name}")
+        text = read_text(f"{folder}/{name}", encoding)
     except (FileNotFoundError, IsADirectoryError):
         return {}
     return dict(_key_and_value(line) for _, line in numbered_lines(text))

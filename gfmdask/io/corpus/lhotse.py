@@ -1,17 +1,16 @@
-"""A Lhotse recordings manifest, as a JSON array or as JSON lines."""
+"""Lhotse's recordings, and its cuts of one recording."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gfmdask.errors import InputError
+from gfmdask.io.corpus.columns import cells_of
 from gfmdask.io.corpus.commands import source_of
 from gfmdask.io.corpus.entry import Source
 from gfmdask.io.corpus.manifest import Row
-from gfmdask.io.text import numbered_lines
+from gfmdask.io.corpus.parts import part_problem
 
 
 class _AudioSource(BaseModel):
@@ -33,42 +32,75 @@ class _Recording(BaseModel):
     duration: Any = None
 
 
-def lhotse_rows(text: str) -> list[Row]:
-    rows = []
-    for where, item in _items(text):
-        try:
-            recording = _Recording.model_validate(item)
-        except ValidationError as error:
-            fault = error.errors()[0]
-            raise InputError(
-                f"{where} is not a Lhotse recording ({'.'.join(map(str, fault['loc']))}: "
-                f"{fault['msg']}); give the recordings manifest, not cuts or supervisions"
-            ) from None
-        sources, problem = _sources(recording)
-        rows.append(Row(where, sources, recording.id, problem, _extras(recording)))
-    return rows
+class _Cut(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    id: str = Field(min_length=1)
+    start: float = 0
+    duration: float | None = None
+    channel: int | list[int] | None = None
+    recording: _Recording | None = None
+    supervisions: list[dict[str, Any]] = []
+    custom: dict[str, Any] | None = None
 
 
-def _items(text: str) -> Iterator[tuple[str, Any]]:
-    lines = numbered_lines(text)
-    whole = bool(lines) and (lines[0][1].startswith("[") or lines[0][1] == "{")
-    for number, line in [(1, text)] if whole else lines:
-        try:
-            value = json.loads(line)
-        except json.JSONDecodeError as error:
-            raise InputError(f"line {number + error.lineno - 1} is not JSON: {error.msg}") from None
-        except RecursionError:
-            raise InputError(f"line {number} is nested too deeply") from None
-        if isinstance(value, list):
-            yield from ((f"item {index}", item) for index, item in enumerate(value, 1))
-        else:
-            yield f"line {number}", value
+def lhotse_row(where: str, item: Any) -> Row:
+    is_cut = isinstance(item, dict) and ("recording" in item or "Cut" in str(item.get("type")))
+    try:
+        if is_cut:
+            return _cut_row(where, _Cut.model_validate(item))
+        recording = _Recording.model_validate(item)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(
+            f"{where} is not a Lhotse recording or cut, and has no audio_filepath as in NeMo "
+            f"({'.'.join(map(str, fault['loc']))}: {fault['msg']})"
+        ) from None
+    others = dict(recording.model_extra or {})
+    custom = others.pop("custom", None)
+    cells = cells_of(others | (custom if isinstance(custom, dict) else {}))
+    sources, problem = _sources(recording, recording.channel_ids)
+    channels = _channel_ids(recording, recording.channel_ids)
+    return Row(where, sources, recording.id, problem, cells, channel_ids=channels)
 
 
-def _sources(recording: _Recording) -> tuple[tuple[Source, ...], str]:
+def _cut_row(where: str, cut: _Cut) -> Row:
+    cells = _supervised(cut.supervisions) | cells_of(cut.custom or {})
+    if (recording := cut.recording) is None:
+        problem = "the cut is not of one recording: it is mixed or padded, or has only features"
+        return Row(where, (), cut.id, problem, cells)
+    whole = _channel_ids(recording, recording.channel_ids)
+    wanted = [cut.channel] if isinstance(cut.channel, int) else cut.channel or list(whole)
+    sources, problem = _sources(recording, wanted)
+    channels = _channel_ids(recording, wanted)
+    row = Row(where, sources, cut.id, problem, cells, source_id=recording.id, channel_ids=channels)
+    row = replace(row, is_channel=len(channels) < len(whole))
+    if cut.start == 0 and cut.duration in (None, recording.duration):
+        return row
+    problem = problem or part_problem(cut.start, cut.duration)
+    return replace(row, problem=problem, offset=cut.start, duration=cut.duration)
+
+
+def _supervised(supervisions: list[dict[str, Any]]) -> dict[str, str]:
+    """All of their text, and each different speaker, language and gender."""
+    cells = {}
+    for key in ("text", "speaker", "language", "gender"):
+        values = [str(each[key]) for each in supervisions if each.get(key) is not None]
+        if values:
+            cells[key] = " ".join(values if key == "text" else sorted(set(values)))
+    return cells
+
+
+def _channel_ids(recording: _Recording, wanted: list[int] | None) -> tuple[int, ...]:
+    """In the order of the channels that `_sources` gives."""
+    ids = (id_ for channels in sorted(s.channels for s in recording.sources) for id_ in channels)
+    return tuple(id_ for id_ in ids if wanted is None or id_ in wanted)
+
+
+def _sources(recording: _Recording, wanted: list[int] | None) -> tuple[tuple[Source, ...], str]:
     if any(each.get("name") != "Resample" for each in recording.transforms or ()):
         return (), "the manifest transforms the audio, so the file is not the recording"
-    wanted, sources = recording.channel_ids, []
+    sources = []
     for each in sorted(recording.sources, key=lambda each: each.channels):
         kept = tuple(i for i, id_ in enumerate(each.channels) if wanted is None or id_ in wanted)
         if not kept:
@@ -83,12 +115,3 @@ def _sources(recording: _Recording) -> tuple[tuple[Source, ...], str]:
             source = replace(source, channels=kept)
         sources.append(source)
     return tuple(sources), "" if sources else "the manifest gives the recording no channel"
-
-
-def _extras(recording: _Recording) -> dict[str, str]:
-    others = dict(recording.model_extra or {})
-    custom = others.pop("custom", None)
-    others |= custom if isinstance(custom, dict) else {}
-    return {
-        key: str(value) for key, value in others.items() if isinstance(value, str | int | float)
-    }

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.entry import Source
-from gfmdask.io.corpus.files import suffix
-from gfmdask.io.corpus.folder import AUDIO_SUFFIXES
+from gfmdask.io.corpus.files import AUDIO_SUFFIXES, suffix
 from gfmdask.io.corpus.manifest import Row
+from gfmdask.io.corpus.parts import part_of, time_columns
 from gfmdask.io.sheets import Sheet, column_key, read_sheet
 from gfmdask.io.text import numbered_lines
 
@@ -46,14 +47,24 @@ def _sheet_rows(sheet: Sheet) -> list[Row]:
     path_at, id_at = sheet.find(*PATH_COLUMNS), sheet.find(*ID_COLUMNS)
     assert path_at is not None
     extras = _extra_columns(sheet, {path_at, id_at})
+    times = time_columns(extras)
+    # In a table of segments, a column that is called recording names the file that they are of.
+    names_file = bool(times) and sheet.find("id") is None and _has_repeats(sheet, id_at)
     rows = []
     for index, (line, cells) in enumerate(zip(sheet.lines, sheet.rows, strict=True)):
         path, id_ = cells[path_at], "" if id_at is None else cells[id_at]
         if not path:
             raise InputError(f"line {line} has no {sheet.header[path_at]}")
         values = {name: column[index] for name, column in extras.items()}
-        rows.append(Row(f"line {line}", (Source(path),), id_, extras=values))
+        where = f"line {line}"
+        offset, duration, problem = part_of({name: values[name] for name in times}, where)
+        row = Row(where, (Source(path),), id_, problem, values, offset, duration)
+        rows.append(replace(row, id="", source_id=id_) if names_file else row)
     return rows
+
+
+def _has_repeats(sheet: Sheet, column: int | None) -> bool:
+    return column is not None and len(set(sheet.column(column))) < len(sheet.rows)
 
 
 def _extra_columns(sheet: Sheet, used: set[int | None]) -> dict[str, list[str]]:

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
-from gfmdask.io.corpus.files import suffix
-from gfmdask.io.corpus.folder import AUDIO_SUFFIXES
+from gfmdask.io.corpus.files import AUDIO_SUFFIXES, suffix
 from gfmdask.io.references.files import LabelFile
 from gfmdask.io.references.parts import Target
 from gfmdask.io.urls import printable
