@@ -232,3 +232,11 @@ def test_a_grid_for_a_file_that_was_split_is_not_given_to_both_channels(tmp_path
 def test_labels_for_a_whole_file_are_cut_to_its_excerpts(tmp_path, name, text):
     found = rows_by_id(write(tmp_path, {name: text}), call([0], [0.0, 10.0]))
     assert found == {"call-0-0": [(1, 2, "a")], "call-0-10": [(0, 1, "a"), (1.5, 1.75, "b")]}
+
+
+def test_another_code_page_is_read_when_it_is_named(tmp_path):
+    (tmp_path / "a.txt").write_bytes("0\t1\tНовосибирск\n1\t2\tпривет\n".encode("cp1251"))
+    with pytest.raises(InputError, match="--encoding"):
+        read_reference(tmp_path, recordings("a"))
+    reference = read_reference(tmp_path, recordings("a"), encoding="cp1251")
+    assert reference.tiers["txt"]["a"].labels == ["Новосибирск", "привет"]

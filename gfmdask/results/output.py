@@ -44,7 +44,7 @@ def new_files(
     folder, names = local_path(source, out), list(names)
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but a folder is needed")
-    _check_free(folder, names, overwrite)
+    check_free(folder, names, overwrite)
     folder.mkdir(parents=True, exist_ok=True)
     if not os.access(folder, os.W_OK):  # Or the message would name the hidden folder.
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
@@ -54,7 +54,7 @@ def new_files(
             Path(drafts, parent).mkdir(parents=True, exist_ok=True)
         yield Path(drafts)
         source.check_current()
-        _check_free(folder, names, overwrite)
+        check_free(folder, names, overwrite)
         for parent in parents:
             (folder / parent).mkdir(parents=True, exist_ok=True)
         for name in names:
@@ -72,7 +72,7 @@ def local_path(source: StoreReader, out: Location) -> Path:
     return Path(location)
 
 
-def _check_free(folder: Path, names: list[str], overwrite: bool) -> None:
+def check_free(folder: Path, names: list[str], overwrite: bool) -> None:
     taken = [path for name in names if os.path.lexists(path := f"{folder}/{name}")]
     if folders := [path for path in taken if os.path.isdir(path)]:
         raise InputError(f"{folders[0]} is a folder; name a file")

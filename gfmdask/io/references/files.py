@@ -85,12 +85,12 @@ def format_of(path: str) -> str:
     return suffix(path.lower().removesuffix(".gz")) or posixpath.basename(path)
 
 
-def read_label_file(path: str, name: str = "") -> LabelFile:
+def read_label_file(path: str, name: str = "", encoding: str | None = None) -> LabelFile:
     """Raises NotLabels for a file that holds no times at all, and InputError for faulty ones."""
     kind = format_of(path)
     if kind not in READERS:
         raise NotLabels(f"{printable(path)} is not a label file: those end in {' '.join(SUFFIXES)}")
-    text, ending = read_text(path), _ENDINGS.search(path)
+    text, ending = read_text(path, encoding), _ENDINGS.search(path)
     tier = ending["tier"] if ending and kind in (".txt", ".lab", ".csv", ".tsv") else None
     try:
         tiers = READERS[kind](text, tier or kind[1:])

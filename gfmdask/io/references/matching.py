@@ -38,7 +38,9 @@ class _Claim(NamedTuple):
     labels: Labels
 
 
-def read_reference(location: Location, recordings: pd.DataFrame, *, uem: bool = False) -> Reference:
+def read_reference(
+    location: Location, recordings: pd.DataFrame, *, encoding: str | None = None, uem: bool = False
+) -> Reference:
     """The labels in a file or a folder, for the rows of a store's `recordings`.
 
     With `uem`, an RTTM file brings the UEM file of the same name.
@@ -48,7 +50,7 @@ def read_reference(location: Location, recordings: pd.DataFrame, *, uem: bool = 
     rows = recordings[list(Target._fields)].itertuples(name=None)
     targets = {id_: Target(*row) for id_, *row in rows}
     names, reference = Names(targets), Reference()
-    files = list(_label_files(absolute(location), uem))
+    files = list(_label_files(absolute(location), encoding, uem))
     for (tier, id_), claims in _claims(files, names, reference.skipped).items():
         claim = _settled(claims, id_, reference.skipped)
         if fault := parts.fault(claim.labels, targets[id_]):
@@ -113,15 +115,15 @@ def _settled(claims: list[_Claim], id_: str, skipped: dict[str, str]) -> _Claim:
     return best._replace(labels=labels)
 
 
-def _label_files(path: str, uem: bool) -> Iterator[LabelFile]:
+def _label_files(path: str, encoding: str | None, uem: bool) -> Iterator[LabelFile]:
     """In a folder, a file that holds something else is given with no tiers."""
     if not is_folder(path):
         if problem := states([path])[path].problem:
             raise InputError(f"{printable(path)}: {problem}")
-        yield (file := read_label_file(path))
+        yield (file := read_label_file(path, encoding=encoding))
         if uem and file.format == ".rttm":
             with suppress(FileNotFoundError):
-                yield read_label_file(posixpath.splitext(path)[0] + ".uem")
+                yield read_label_file(posixpath.splitext(path)[0] + ".uem", encoding=encoding)
         return
     found = walk(path, {*SUFFIXES, ".gz"})
     if not found:
@@ -132,6 +134,6 @@ def _label_files(path: str, uem: bool) -> Iterator[LabelFile]:
         if state.problem:
             raise InputError(f"{printable(f'{path}/{name}')}: {state.problem}")
         try:
-            yield read_label_file(f"{path}/{name}", name)
+            yield read_label_file(f"{path}/{name}", name, encoding)
         except NotLabels:
             yield LabelFile(f"{path}/{name}", name, [])
