@@ -13,7 +13,16 @@ from gfmdask.io.urls import Location, absolute, locate, printable, remote_errors
 
 LARGEST_TEXT = 2 << 30
 _WESTERN = "cp1252"
-_READ_UNASKED = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", _WESTERN)
+_READ_UNASKED = (
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    _WESTERN,
+)
 _CODE_PAGES = (
     *(f"cp{page}" for page in (*range(1250, 1258), 850, 866, 874, 932, 949)),
     *("koi8-r", "gb18030", "big5", "mac-roman"),
@@ -44,7 +53,7 @@ def as_text(data: bytes, name: str, encoding: str | None = None) -> str:
     """Unicode is known by its bytes. Other text is in `encoding`, or else in Windows-1252."""
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_READ_UNASKED)
     used = found["encoding"] or "utf-8"
-    if not used.lower().startswith("utf"):
+    if used.lower() != "ascii" and not used.lower().startswith("utf"):
         used = check_encoding(encoding) or _western(data, name)
     try:
         text = data.decode(used)
