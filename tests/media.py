@@ -84,7 +84,7 @@ def muxed(form, codec, tracks, rate, *, retime=None, video=None, default=None, p
         options = {"b": "64000", "compression_level": "0"}
         streams = [container.add_stream(codec, rate, options, layout="mono") for _ in tracks]
         if default is not None:
-            streams[default].disposition = av.stream.Disposition.default
+            streams[default].disposition = av.stream.Disposition.default.value
         container.start_encoding()
         for number in range(300 if picture else 0):
             frame = av.VideoFrame(32, 32)

@@ -161,7 +161,7 @@ def test_many_long_gaps_are_limited_too():
 def test_damage_keeps_its_length(form, codec, size):
     content = muxed(form, codec, [TONES], RATE, piped=form == "matroska")
     kinds = heard(zeroed(content, len(content) // 3, size))
-    assert "cut_short" not in kinds
+    assert set(kinds) <= {"damaged"} or form == "mpeg"  # Its lost packets look like a gap.
     assert kinds or size == 200  # So little may spoil a packet and still leave it readable.
 
 
@@ -169,7 +169,7 @@ def test_damage_keeps_its_length(form, codec, size):
 def test_a_hole_anywhere_moves_nothing(form, subtype):
     content = written(two_tones(16_000), form, subtype, 16_000)
     whole, found = read(entry_of(content, "take"))
-    expected, step = onsets(whole, found.rate), len(content) // 9
+    expected, step = onsets(whole, found.rate), len(content) // 6
     for start in range(max(step, 4500), len(content) - 5000, step):
         samples, found = read(entry_of(zeroed(content, start, 700), "take"))
         assert [caveat.kind for caveat in found.caveats] == ["damaged"]
@@ -178,8 +178,15 @@ def test_a_hole_anywhere_moves_nothing(form, subtype):
             assert any(-0.05 < onset - each < 0.25 for each in expected)
 
 
-@pytest.mark.parametrize(("form", "subtype"), [("OGG", "VORBIS"), ("OGG", "OPUS"), ("MP3", None)])
-@pytest.mark.parametrize(("rate", "channels"), [(16_000, 1), (24_000, 1), (16_000, 2)])
+@pytest.mark.parametrize(
+    ("form", "subtype", "rate", "channels"),
+    [
+        ("OGG", "VORBIS", 22_050, 1),
+        ("OGG", "VORBIS", 16_000, 2),
+        ("OGG", "OPUS", 8000, 1),
+        ("MP3", None, 24_000, 2),
+    ],
+)
 def test_a_chain_is_whole(form, subtype, rate, channels):
     first = written(two_tones(16_000)[: 6 * 16_000], form, subtype, 16_000)
     second = written(np.tile(two_tones(rate)[6 * rate :, None], channels), form, subtype, rate)

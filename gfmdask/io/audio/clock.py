@@ -15,9 +15,11 @@ LONGEST_GAP = 30 * 60
 # All gaps together may last LONGEST_GAP and this many times the sound before them. A call that
 # is silent throughout still has a packet in every 20.
 _SILENCE_PER_SOUND = 100
-_JITTER = 0.03  # Seconds by which the timestamps of unbroken sound may be off.
+JITTER = 0.03  # Seconds by which the timestamps of unbroken sound may be off.
 _ROUNDING = 0.002  # Seconds. Matroska's timestamps are whole milliseconds.
 _LONGEST_OVERLAP = 0.5  # Seconds. Timestamps that go further back have started again.
+# Seconds. Sound that starts after the picture has no gap, even if a packet or two come first.
+_LEAD_IN = 0.15
 _WITNESSES = 16  # The frames after a jump that must agree with it.
 
 
@@ -57,7 +59,7 @@ class Clock:
             frame, time, after_damage = timed
             length = frame.samples / frame.sample_rate
             jump = 0 if time is None else time - self.origin - self.now
-            tolerance = _JITTER if self._sound and not after_damage else _ROUNDING
+            tolerance = JITTER if self._sound and not after_damage else _ROUNDING
             if abs(jump) > tolerance:
                 ahead.extend(itertools.islice(frames, _WITNESSES - len(ahead)))
                 jumps = list(self._jumps([timed, *ahead]))
@@ -65,7 +67,7 @@ class Clock:
                     yield from silence(self._gap(min(jumps), timed), frame)
                 elif max(jumps) < -_LONGEST_OVERLAP:
                     self.origin += jump
-                elif max(jumps) < -max(length, _JITTER) and max(jumps) - min(jumps) < _JITTER:
+                elif max(jumps) < -max(length, JITTER) and max(jumps) - min(jumps) < JITTER:
                     self._overlaps += length
                     continue
             self.now += length
@@ -91,7 +93,7 @@ class Clock:
         samples = round(seconds * rate)
         if following.after_damage:
             self.damage.append(Stretch(self.now, self.now + samples / rate))
-        elif self._sound:  # Sound that starts after the picture is no fault.
+        elif self._sound > _LEAD_IN:
             self._gaps += samples / rate
         self.now += samples / rate
         return samples

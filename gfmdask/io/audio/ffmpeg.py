@@ -107,7 +107,7 @@ class FfmpegDecoder(Decoder):
         """Decode from where the container stands, and return the first frame."""
         self._packets = adts_packets(self._file) if self._format == "aac" else self._demux()
         if self._format in _TIMESTAMPED:
-            self._frames = by_timestamps(self._packets, self._stream, exact=self._format == "flac")
+            self._frames = by_timestamps(self._packets, self._stream, self._file)
         else:
             counter = Counter(self._file, self._stream, self._all_packets)
             self._frames = counter.frames(self._packets)

@@ -1,24 +1,28 @@
 """Decode FFmpeg's packets, and say when each frame is due."""
 
 import functools
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 import av
 
 from gfmdask.io.audio import headers
-from gfmdask.io.audio.clock import Timed
+from gfmdask.io.audio.clock import JITTER, Timed
 from gfmdask.io.audio.files import AudioFile
+from gfmdask.io.audio.matroska import is_broken_between
 
 Packets = Iterable[av.Packet | None]
 
 _RECENT_PACKETS = 16  # Their mean size says how many packets a run of damaged bytes has replaced.
 
 
-def by_timestamps(packets: Packets, stream: av.AudioStream, *, exact: bool) -> Iterator[Timed]:
-    """For a container that times its packets. Where times are `exact`, any gap is damage."""
+def by_timestamps(packets: Packets, stream: av.AudioStream, file: AudioFile) -> Iterator[Timed]:
+    """For a container that times its packets."""
     decode, tick = stream.codec_context.decode, float(stream.time_base or 0)
-    failed, last = False, None
+    kind = stream.container.format.name
+    has_no_gaps, is_matroska = kind == "flac", kind.startswith("matroska")
+    failed, last_stamp, last_packet, due = False, None, None, math.inf
     for packet in packets:
         try:
             frames = decode(packet)
@@ -28,9 +32,13 @@ def by_timestamps(packets: Packets, stream: av.AudioStream, *, exact: bool) -> I
         for frame in frames:
             # The frames of one packet may all have its timestamp.
             stamp = frame.pts
-            time = None if stamp is None or stamp == last else stamp * tick
-            yield Timed(frame, time, failed or exact)
-            failed, last = failed and time is None, stamp
+            time = None if stamp is None or stamp == last_stamp else stamp * tick
+            if is_matroska and time is not None:
+                if time - due > JITTER and last_packet and packet:
+                    failed |= is_broken_between(file, last_packet, packet)
+                due = time + frame.samples / frame.sample_rate
+            yield Timed(frame, time, failed or has_no_gaps)
+            failed, last_stamp, last_packet = failed and time is None, stamp, packet
 
 
 class Counter:
