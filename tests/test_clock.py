@@ -193,7 +193,7 @@ def test_a_chain_is_whole(form, subtype, rate, channels):
     assert heard(first + second) == []
     assert heard(first + first, [2, 8]) == []
     assert read(entry_of(first + second, "take"))[1].samples == 12 * 16_000
-    assert heard(first + second[:-1500]) == ["cut_short"]
+    assert heard(first + second[: -len(second) // 12]) == ["cut_short"]
 
 
 def test_joined_mp3_with_only_tags_between():
