@@ -25,15 +25,15 @@ class BoundaryCounts:
     @property
     def merit(self) -> float:
         """What tuning raises."""
-        return _ratio(2 * self.hits, self.reference + self.found)
+        return ratio(2 * self.hits, self.reference + self.found)
 
     def scores(self) -> dict[str, float]:
-        recall = _ratio(self.hits, self.reference)
-        over = _ratio(self.found, self.reference) - 1
+        recall = ratio(self.hits, self.reference)
+        over = ratio(self.found, self.reference) - 1
         distance = math.hypot(1 - recall, over) + abs(recall - 1 - over) / math.sqrt(2)
         return {
             "f1": self.merit,
-            "precision": _ratio(self.hits, self.found or min(self.reference, 1)),
+            "precision": ratio(self.hits, self.found or min(self.reference, 1)),
             "recall": recall,
             "r_value": 1 - distance / 2,
             **vars(self),
@@ -58,7 +58,7 @@ class SpeechCounts:
         return -self.scores()["error"]
 
     def scores(self) -> dict[str, float]:
-        miss, false_alarm = _ratio(self.missed, self.speech), _ratio(self.false, self.nonspeech)
+        miss, false_alarm = ratio(self.missed, self.speech), ratio(self.false, self.nonspeech)
         return {
             "error": (miss + false_alarm) / 2,
             "miss": miss,
@@ -88,8 +88,8 @@ def count_boundaries(
     scored[1:, 0] -= reach  # The edges of a gap are boundaries, which may be found inside it.
     scored[:-1, 1] += reach
     scored = union(scored)
-    windows = reference[_inside(reference.mean(axis=1), scored)].tolist()
-    times = np.sort(found[_inside(found, scored)]).tolist()
+    windows = reference[inside(reference.mean(axis=1), scored)].tolist()
+    times = np.sort(found[inside(found, scored)]).tolist()
     hits = i = j = 0
     while i < len(windows) and j < len(times):
         if times[j] < windows[i][0] - reach:
@@ -109,7 +109,7 @@ def count_speech(reference: np.ndarray, found: np.ndarray, covered: np.ndarray) 
     """
     edges = np.unique(np.concatenate([reference, found, covered]))
     middles, seconds = (edges[:-1] + edges[1:]) / 2, np.diff(edges)
-    spoken, called, scored = (_inside(middles, union(each)) for each in (reference, found, covered))
+    spoken, called, scored = (inside(middles, union(each)) for each in (reference, found, covered))
     kinds = spoken, ~spoken, spoken & ~called, ~spoken & called
     return SpeechCounts(*(float(seconds[kind & scored].sum()) for kind in kinds))
 
@@ -134,17 +134,17 @@ def intersection(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     edges = np.unique(np.concatenate([first, second]))
     pieces = np.column_stack([edges[:-1], edges[1:]])
     middles = pieces.mean(axis=1)
-    return union(pieces[_inside(middles, union(first)) & _inside(middles, union(second))])
+    return union(pieces[inside(middles, union(first)) & inside(middles, union(second))])
 
 
 def length(spans: np.ndarray) -> float:
     return float(np.diff(spans).sum())
 
 
-def _inside(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
+def inside(times: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """Strictly inside one of some disjoint spans in order."""
     return np.searchsorted(spans[:, 0], times) > np.searchsorted(spans[:, 1], times, "right")
 
 
-def _ratio(part: float, whole: float) -> float:
+def ratio(part: float, whole: float) -> float:
     return part / whole if whole else math.nan

@@ -1,0 +1,1 @@
+"""How good the audio is: level, clipping, noise, bandwidth and music."""

@@ -1,0 +1,1 @@
+"""The tier `speakers`: who speaks when."""

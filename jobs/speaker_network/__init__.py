@@ -1,0 +1,1 @@
+"""Train the network of the tier `speakers`."""
