@@ -8,7 +8,7 @@ import numpy as np
 from scipy import fft
 
 from gfmdask.kernels.tracks.poles import GROUP
-from gfmdask.kernels.tracks.spectrum import spectra, variances
+from gfmdask.kernels.tracks.spectrum import mean_squares, spectra
 
 WINDOW = 0.03  # Seconds of a Hann window, for the moments and the formants.
 # Praat's window for intensity with a pitch floor of 100 Hz: its seconds, and its Kaiser β.
@@ -29,7 +29,7 @@ class Spectra:
 
 def intensity(samples: np.ndarray, rate: int, centres: np.ndarray) -> np.ndarray:
     """In dB, against a mean square of 1."""
-    power = variances(samples, centres, _intensity_weights(rate))
+    power = mean_squares(samples, centres, _intensity_weights(rate))
     return 10 * np.log10(np.where(power > SILENCE, power, np.nan))
 
 

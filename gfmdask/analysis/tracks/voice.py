@@ -9,9 +9,9 @@ SHORTEST_STRETCH = 0.02  # Seconds. A few periods of a high voice hold too littl
 HNR_PERIODS, HARMONIC_PERIODS = 2, 4  # The fewest periods in a stretch.
 HIGHEST_HNR = 60  # In dB. Float32 sums can tell no more.
 ABSENT = 50  # A harmonic this many dB under the frame's intensity is not there.
-# A telephone line passes little under this frequency in Hz. A narrow band in which H1 is
-# typically this many dB under H2 has been through one, since voices are not like that.
-LINE_LOW_CUT, LINE_DROP = 300, 5
+# A telephone line passes little under this frequency in Hz. In a narrow band, an H1 this many dB
+# under H2 is the line's doing. If most frames show that, the others cannot be trusted either.
+LINE_LOW_CUT, LINE_DROP = 300, 11
 
 
 def harmonicity(samples: np.ndarray, rate: int, centres: np.ndarray, f0: np.ndarray) -> np.ndarray:
@@ -30,9 +30,9 @@ def h1_less_h2(
     periods = RATE / f0
     powers = harmonic_powers(low, centres, periods, periods * _count(f0, HARMONIC_PERIODS))
     first, second = 10 * np.log10(powers + 1e-40)
-    difference, cut = first - second, f0 < LINE_LOW_CUT
-    if narrow and np.sum(difference[cut] < -LINE_DROP) > np.sum(difference[cut] >= -LINE_DROP):
-        difference[cut] = np.nan
+    difference, at_risk = first - second, narrow & (f0 < LINE_LOW_CUT)
+    cut = at_risk & (difference < -LINE_DROP)
+    difference[at_risk if 2 * cut.sum() > at_risk.sum() else cut] = np.nan
     return np.where(np.minimum(first, second) > intensity - ABSENT, difference, np.nan)
 
 

@@ -28,20 +28,22 @@ def spectra(
 
 
 @kernel(vector=True)
-def variances(samples: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted variance about each centre, of the samples that there are."""
+def mean_squares(samples: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Around each centre, the weighted mean square of the samples less their plain mean."""
     out = np.empty(len(centres))
     for frame in range(len(centres)):
         start = centres[frame] - len(weights) // 2
         stretch = samples[max(start, 0) : start + len(weights)]
         taper = weights[max(-start, 0) :]
-        # Measured from one of its own samples, a constant stretch has no variance at all.
+        # Measured from one of its own samples, a constant stretch has no power at all.
         origin = samples[min(centres[frame], len(samples) - 1)]
-        mass = first = second = ZERO
+        plain = mass = first = second = ZERO
         for i in range(len(stretch)):
             x = stretch[i] - origin
-            mass, first, second = mass + taper[i], first + taper[i] * x, second + taper[i] * x * x
-        out[frame] = np.float64(second / mass) - np.float64(first / mass) ** 2
+            plain, mass = plain + x, mass + taper[i]
+            first, second = first + taper[i] * x, second + taper[i] * x * x
+        mean = plain / len(stretch)
+        out[frame] = (second - 2 * mean * first) / mass + mean * mean
     return out
 
 
