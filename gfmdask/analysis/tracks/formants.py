@@ -1,19 +1,14 @@
-"""F1 to F3: linear prediction under several ceilings, of which the steadiest have the say."""
+"""F1 to F3: linear prediction under several ceilings, of which the steadiest count for most."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from gfmdask.kernels.tracks.poles import (
-    FORMANTS,
-    GROUP,
-    factors,
-    lowest_poles,
-    predictors,
-    weighted_sums,
-)
+from gfmdask.kernels.tracks.poles import FORMANTS, factors, lowest_poles, predictors
+from gfmdask.kernels.tracks.weighting import GROUP, weighted_medians, weighted_sums
 
 
 class Model(NamedTuple):
@@ -23,49 +18,66 @@ class Model(NamedTuple):
     """Of poles under it."""
 
 
-# Those under 4 kHz are for telephone audio. The rest suit voices from a tall man's to a child's.
-_PAIRS_UNDER = {
-    3: (3000, 3400),
-    4: (3400, 3700, 4000),
-    5: (4500, 5000, 5500, 6500),
-    6: (6000, 6500, 7000),
-}
-MODELS = sorted(Model(top, pairs) for pairs, tops in _PAIRS_UNDER.items() for top in tops)
-TRIED, VOTERS = 8, 3  # The highest models that the band allows, and the best of those.
-BATCH = 256  # Frames whose arrays stay in the processor's cache.
-LOWEST, WIDEST = 150, 1200  # In Hz. A lower or wider pole only shapes the spectrum's slope.
+# These fit in a telephone's band. With the rest, they suit voices from a tall man's to a child's.
+NARROW_MODELS = (Model(3400, 4), Model(3700, 4), Model(3800, 3))
+MODELS = (
+    *NARROW_MODELS,
+    *(Model(ceiling, 5) for ceiling in (4500, 5000, 5500, 6500)),
+    *(Model(ceiling, 6) for ceiling in (6500, 7000)),
+)
+PAIRS_UNDER_CEILING = 5  # What a user's ceiling means, as in Praat.
 EMPHASIS = 100  # The spectrum is raised by 6 dB an octave from this frequency in Hz.
 NOISE_FLOOR = 1e-5  # Of the power. It keeps the recursion stable in float32.
-# A model is judged over this many voiced frames, by its formants' jumps and bandwidths, both as
-# logarithms. A missing formant counts as the longest jump, and as this many Hz wide.
-JUDGED_FRAMES, LONGEST_JUMP, WIDTH_COST, MISSING = 21, 0.15, 0.04, 3000
+# A pole under this many Hz, or wider than this share of the ceiling, only shapes the slope.
+LOWEST, WIDEST = 150, 0.18
+# A model's cost is the mean, over so many voiced frames, of its formants' jumps and bandwidths,
+# both as logarithms. A missing formant counts as the longest jump, and as this many Hz wide.
+JUDGED_FRAMES, LONGEST_JUMP, WIDTH_COST, MISSING = 21, 0.12, 0.04, 2000
+COST_SCALE = 0.045  # A model that costs this much more has 1 / e of the weight.
+MEDIAN_REACH = 2  # Frames on each side.
+BATCH = 256  # Frames whose arrays stay in the processor's cache.
 
 
-def models_within(bandwidth: float, ceiling: float | None) -> tuple[Model, ...]:
-    """The models to try on sound that ends at `bandwidth` Hz, given the user's `ceiling`."""
+def models_for(rate: float, band: float, ceiling: float | None) -> tuple[Model, ...]:
+    """The models to try on audio that is empty above `band` Hz, given the user's `ceiling`."""
+    top = min(rate / 2, max(band, NARROW_MODELS[-1].ceiling))
     if ceiling is None:
-        return tuple(model for model in MODELS if model.ceiling <= bandwidth)[-TRIED:]
-    pairs = round(5 * min(1, bandwidth / ceiling))
-    return (Model(min(bandwidth, ceiling), pairs),) if pairs else ()
+        return tuple(model for model in MODELS if model.ceiling <= top)
+    pairs = round(PAIRS_UNDER_CEILING * min(1, top / ceiling))
+    return (Model(min(top, ceiling), pairs),) if pairs else ()
+
+
+def bins_under(ceiling: float, step: float) -> int:
+    """How many bins, `step` Hz apart, a model reads."""
+    return GROUP * math.ceil((ceiling / step + 0.5) / GROUP)
 
 
 def find_formants(power: np.ndarray, step: float, models: tuple[Model, ...]) -> np.ndarray:
     """Over (formant, frame), from spectra over (frame, bin) whose bins are `step` Hz apart."""
     if not models or not len(power):
-        return np.full((FORMANTS, len(power)), np.nan)
+        return np.full((FORMANTS, len(power)), np.nan, np.float32)
     hertz, widths = _resonances(power, step, models)
     logs = np.log(hertz)
     jumps = np.fmin(abs(np.diff(logs, prepend=logs[..., :1])), LONGEST_JUMP)
     costs = (jumps + WIDTH_COST * np.log(np.fmin(widths, MISSING))).sum(axis=1)
-    best = ndimage.uniform_filter1d(costs, JUDGED_FRAMES).argsort(axis=0)[:VOTERS]
-    votes = np.sort(np.take_along_axis(hertz, best[:, None], axis=0), axis=0)
-    return votes[(len(votes) - 1) // 2]
+    costs = ndimage.uniform_filter1d(costs, JUDGED_FRAMES)
+    return weighted_medians(hertz, np.exp((costs.min(axis=0) - costs) / COST_SCALE))
+
+
+def without_outliers(formants: np.ndarray, frames: np.ndarray) -> np.ndarray:
+    """A running median within each run of consecutive `frames`. It leaves a glide as it is."""
+    places = np.arange(len(frames))
+    runs = frames - places
+    first, stop = np.searchsorted(runs, runs), np.searchsorted(runs, runs, "right")
+    near = (places + np.arange(-MEDIAN_REACH, MEDIAN_REACH + 1)[:, None]).clip(first, stop - 1)
+    values = np.ascontiguousarray(formants[:, near].swapaxes(0, 1))
+    return weighted_medians(values, np.ones(near.shape, np.float32))
 
 
 def _resonances(
     power: np.ndarray, step: float, models: tuple[Model, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Frequencies and bandwidths in Hz, over (model, formant, frame)."""
+    """Frequencies and bandwidths in Hz over (model, formant, frame), or NaN."""
     cosines, squares = np.empty((2, len(models), FORMANTS, len(power)), np.float32)
     for first in range(0, len(power), BATCH):
         batch = slice(first, first + BATCH)
@@ -73,21 +85,18 @@ def _resonances(
         for i, model in enumerate(models):
             correlation = weighted_sums(_transform(model, step), rows)
             u, v = factors(predictors(correlation, 2 * model.pairs), model.pairs)
-            radians = np.pi / model.ceiling
-            cosines[i, :, batch], squares[i, :, batch] = lowest_poles(
-                u, v, np.cos(LOWEST * radians), np.exp(-WIDEST * radians)
-            )
-    cosines[squares == 0] = np.nan
-    squares[squares == 0] = np.nan
+            limits = math.cos(math.pi * LOWEST / model.ceiling), math.exp(-math.pi * WIDEST)
+            cosines[i, :, batch], squares[i, :, batch] = lowest_poles(u, v, *limits)
     scale = np.array([model.ceiling / np.pi for model in models], np.float32)[:, None, None]
-    return np.arccos(cosines) * scale, np.maximum(-np.log(squares) * scale, 10)
+    # Rounding can put a very narrow pole on the unit circle, or beyond it.
+    return np.arccos(cosines) * scale, np.maximum(-np.log(squares) * scale, 1)
 
 
 @functools.lru_cache(64)
 def _transform(model: Model, step: float) -> np.ndarray:
     """Over (lag, bin), what makes a spectrum the autocorrelation of its band under a ceiling."""
-    hertz = step * np.arange(GROUP * np.ceil((model.ceiling / step + 0.5) / GROUP))
+    hertz = step * np.arange(bins_under(model.ceiling, step))
     weights = np.clip((model.ceiling - hertz) / step + 0.5, 0, 1) * (hertz**2 + EMPHASIS**2)
     cosines = np.cos(np.pi * np.arange(2 * model.pairs + 1)[:, None] * hertz / model.ceiling)
     cosines[0] += NOISE_FLOOR
-    return (cosines * weights).astype(np.float32)
+    return (cosines * weights / model.ceiling**2).astype(np.float32)

@@ -1,21 +1,20 @@
 """Intensity, the spectral moments, and how far up a recording has sound."""
 
 import functools
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
-from gfmdask.kernels.tracks.poles import GROUP
+from gfmdask.analysis.tracks.formants import bins_under
 from gfmdask.kernels.tracks.spectrum import mean_squares, spectra
 
 WINDOW = 0.03  # Seconds of a Hann window, for the moments and the formants.
 # Praat's window for intensity with a pitch floor of 100 Hz: its seconds, and its Kaiser β.
 INTENSITY_WINDOW, INTENSITY_BETA = 0.064, 2 * np.pi**2 + 0.5
 SILENCE = 1e-20  # A power under this, -200 dB, is no sound.
-# A band is empty if it lies 25 dB under these frequencies in Hz, which every line passes.
-ALWAYS_PASSED, EMPTY = (2000, 3200), 10**-2.5
+# A band is empty if it lies 40 dB under these frequencies in Hz, which every line passes.
+ALWAYS_PASSED, EMPTY = (2000, 3200), 1e-4
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,12 @@ class Spectra:
 
 
 def intensity(samples: np.ndarray, rate: int, centres: np.ndarray) -> np.ndarray:
-    """In dB, against a mean square of 1."""
+    """In dB against a mean square of 1. NaN in silence, and where a spectrum would pass an end."""
+    length = window_length(rate)
+    starts = centres - length // 2
+    inside = (starts >= 0) & (starts + length <= len(samples))
     power = mean_squares(samples, centres, _intensity_weights(rate))
-    return 10 * np.log10(np.where(power > SILENCE, power, np.nan))
+    return 10 * np.log10(np.where(inside & (power > SILENCE), power, np.nan))
 
 
 def window_length(rate: int) -> int:
@@ -41,7 +43,7 @@ def measure_spectra(samples: np.ndarray, rate: int, centres: np.ndarray, top: fl
     """Of frames whose windows lie within `samples`. The bins are kept up to `top` Hz."""
     window = _hann(window_length(rate))
     step = rate / len(window)
-    bins = GROUP * math.ceil((top / step + 0.5) / GROUP)
+    bins = bins_under(top, step)
     shares, (mean, variance, third, fourth) = spectra(samples, centres, window, bins)
     variance = np.where(variance > 0, variance, np.nan)
     deviation = np.sqrt(variance)

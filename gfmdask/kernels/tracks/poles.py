@@ -10,7 +10,6 @@ from gfmdask.kernels.jit import kernel
 PAIRS = 6  # Of poles, at most.
 TERMS = 2 * PAIRS + 1
 FORMANTS = 3
-GROUP = 16  # Rows that are summed in one pass.
 STEPS = 12  # They find 99 % of the narrow poles, and more steps find few others.
 RADIUS = 0.95  # Of the poles from which the search starts.
 LONGEST_STEP = np.float32(0.4)  # A longer one tends to leave the unit circle and not come back.
@@ -99,7 +98,7 @@ def lowest_poles(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Over (formant, frame), the cosines and squared radii of the poles of lowest frequency.
 
-    Only complex poles within the two limits count. Where there are too few, the radius is 0.
+    Only complex poles within the two limits count. Where there are too few, both are NaN.
     """
     frames = u.shape[1]
     cosines = np.full((FORMANTS, frames), -ONE)
@@ -116,20 +115,8 @@ def lowest_poles(
                 a, b, p, q = kept_cosine[i], cosine[i], kept_square[i], square[i]
                 kept_cosine[i], cosine[i] = max(a, b), min(a, b)
                 kept_square[i], square[i] = (q if b > a else p), (p if b > a else q)
+    for rank in range(FORMANTS):
+        for i in range(frames):
+            if cosines[rank, i] == -ONE:
+                cosines[rank, i] = squares[rank, i] = np.nan
     return cosines, squares
-
-
-@kernel(vector=True)
-def weighted_sums(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """`weights @ rows`, for a whole number of groups of rows. `rows` may have more."""
-    out = np.zeros((len(weights), rows.shape[1]), np.float32)
-    for first in range(0, weights.shape[1], GROUP):
-        group = rows[first:]
-        for j in range(len(weights)):
-            target, factor = out[j], weights[j, first:]
-            for i in range(len(target)):
-                total = target[i]
-                for k in range(GROUP):
-                    total += factor[k] * group[k, i]
-                target[i] = total
-    return out
