@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from gfmdask.kernels.tracks.poles import FORMANTS, factors, lowest_poles, predictors
-from gfmdask.kernels.tracks.weighting import GROUP, weighted_medians, weighted_sums
+from gfmdask.kernels.network.convolution import convolve, pack_weights
+from gfmdask.kernels.tracks.medians import weighted_medians
+from gfmdask.kernels.tracks.poles import FORMANTS, lowest_poles
 
 
 class Model(NamedTuple):
@@ -35,7 +36,6 @@ LOWEST, WIDEST = 150, 0.18
 JUDGED_FRAMES, LONGEST_JUMP, WIDTH_COST, MISSING = 21, 0.12, 0.04, 2000
 COST_SCALE = 0.045  # A model that costs this much more has 1 / e of the weight.
 MEDIAN_REACH = 2  # Frames on each side.
-BATCH = 256  # Frames whose arrays stay in the processor's cache.
 
 
 def models_for(rate: float, band: float, ceiling: float | None) -> tuple[Model, ...]:
@@ -47,11 +47,6 @@ def models_for(rate: float, band: float, ceiling: float | None) -> tuple[Model, 
     return (Model(min(top, ceiling), pairs),) if pairs else ()
 
 
-def bins_under(ceiling: float, step: float) -> int:
-    """How many bins, `step` Hz apart, a model reads."""
-    return GROUP * math.ceil((ceiling / step + 0.5) / GROUP)
-
-
 def find_formants(power: np.ndarray, step: float, models: tuple[Model, ...]) -> np.ndarray:
     """Over (formant, frame), from spectra over (frame, bin) whose bins are `step` Hz apart."""
     if not models or not len(power):
@@ -61,7 +56,7 @@ def find_formants(power: np.ndarray, step: float, models: tuple[Model, ...]) -> 
     jumps = np.fmin(abs(np.diff(logs, prepend=logs[..., :1])), LONGEST_JUMP)
     costs = (jumps + WIDTH_COST * np.log(np.fmin(widths, MISSING))).sum(axis=1)
     costs = ndimage.uniform_filter1d(costs, JUDGED_FRAMES)
-    return weighted_medians(hertz, np.exp((costs.min(axis=0) - costs) / COST_SCALE))
+    return weighted_medians(hertz, np.exp((costs.min(axis=0) - costs) / COST_SCALE)[:, None])
 
 
 def without_outliers(formants: np.ndarray, frames: np.ndarray) -> np.ndarray:
@@ -70,8 +65,7 @@ def without_outliers(formants: np.ndarray, frames: np.ndarray) -> np.ndarray:
     runs = frames - places
     first, stop = np.searchsorted(runs, runs), np.searchsorted(runs, runs, "right")
     near = (places + np.arange(-MEDIAN_REACH, MEDIAN_REACH + 1)[:, None]).clip(first, stop - 1)
-    values = np.ascontiguousarray(formants[:, near].swapaxes(0, 1))
-    return weighted_medians(values, np.ones(near.shape, np.float32))
+    return weighted_medians(formants[:, near].swapaxes(0, 1), np.ones(1))
 
 
 def _resonances(
@@ -79,24 +73,23 @@ def _resonances(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies and bandwidths in Hz over (model, formant, frame), or NaN."""
     cosines, squares = np.empty((2, len(models), FORMANTS, len(power)), np.float32)
-    for first in range(0, len(power), BATCH):
-        batch = slice(first, first + BATCH)
-        rows = np.ascontiguousarray(power[batch].T)
-        for i, model in enumerate(models):
-            correlation = weighted_sums(_transform(model, step), rows)
-            u, v = factors(predictors(correlation, 2 * model.pairs), model.pairs)
-            limits = math.cos(math.pi * LOWEST / model.ceiling), math.exp(-math.pi * WIDEST)
-            cosines[i, :, batch], squares[i, :, batch] = lowest_poles(u, v, *limits)
+    correlations = convolve(power, _transforms(models, step, power.shape[1]), 1, 1, -np.inf).T
+    for i, model in enumerate(models):
+        own, correlations = np.split(correlations, [2 * model.pairs + 1])
+        limits = math.cos(math.pi * LOWEST / model.ceiling), math.exp(-math.pi * WIDEST)
+        cosines[i], squares[i] = lowest_poles(own, *limits)
     scale = np.array([model.ceiling / np.pi for model in models], np.float32)[:, None, None]
     # Rounding can put a very narrow pole on the unit circle, or beyond it.
     return np.arccos(cosines) * scale, np.maximum(-np.log(squares) * scale, 1)
 
 
 @functools.lru_cache(64)
-def _transform(model: Model, step: float) -> np.ndarray:
-    """Over (lag, bin), what makes a spectrum the autocorrelation of its band under a ceiling."""
-    hertz = step * np.arange(bins_under(model.ceiling, step))
-    weights = np.clip((model.ceiling - hertz) / step + 0.5, 0, 1) * (hertz**2 + EMPHASIS**2)
-    cosines = np.cos(np.pi * np.arange(2 * model.pairs + 1)[:, None] * hertz / model.ceiling)
-    cosines[0] += NOISE_FLOOR
-    return (cosines * weights / model.ceiling**2).astype(np.float32)
+def _transforms(models: tuple[Model, ...], step: float, bins: int) -> np.ndarray:
+    """What turns a spectrum into the autocorrelation of its band under each ceiling in turn."""
+    hertz, rows = step * np.arange(bins), []
+    for ceiling, pairs in models:
+        weights = np.clip((ceiling - hertz) / step + 0.5, 0, 1) * (hertz**2 + EMPHASIS**2)
+        cosines = np.cos(np.pi * np.arange(2 * pairs + 1)[:, None] * hertz / ceiling)
+        cosines[0] += NOISE_FLOOR
+        rows.extend(cosines * weights / ceiling**2)
+    return pack_weights(np.array(rows)[..., None], np.zeros(len(rows)))

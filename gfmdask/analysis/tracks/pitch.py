@@ -7,7 +7,18 @@ from scipy import fft
 
 from gfmdask.analysis.tracks.voicing import voicing_threshold
 from gfmdask.kernels.tracks.candidates import best_path, best_peaks
-from gfmdask.kernels.tracks.periods import CELL, CELLS, HOP, RATE, STRIDE, correlations, filtered
+from gfmdask.kernels.tracks.periods import (
+    BATCH,
+    CELL,
+    CELLS,
+    HOP,
+    RATE,
+    ROW,
+    STRIDE,
+    correlations,
+    filtered,
+    margin,
+)
 from gfmdask.settings.tracks import PITCH_CEILING, PITCH_FLOOR, TrackSettings
 
 # The band falls by 6 dB an octave beyond these frequencies in Hz, as the low harmonics stand out
@@ -17,7 +28,6 @@ TAPS = 256
 SHORTEST_WINDOW, WINDOW_PERIODS = 0.018, 1.2  # A Hann window has these seconds or periods.
 CHANCE_LAG = 40  # From this lag on, broad noise no longer resembles itself.
 TOLERANCE = 1.02  # A voice right at the floor or the ceiling may be measured this far beyond it.
-BATCH = 252  # Frames. With the four hops that their windows add, they fill whole vectors.
 
 # A sound repeats at twice its period too. So, in units of correlation, each octave down costs this
 # much in the choice of candidates, and then in the choice of a path.
@@ -30,9 +40,9 @@ def find_pitch(low: np.ndarray, intensity: np.ndarray, settings: TrackSettings) 
     lags, heights, power, chance = _candidates(low, len(intensity), floor, ceiling)
     f0 = RATE / lags
     octaves = np.log2(f0 / PITCH_FLOOR)
-    gains = heights + OCTAVE_COST * octaves - voicing_threshold(power, chance, intensity)[:, None]
+    gains = heights + OCTAVE_COST * octaves - voicing_threshold(power, chance, intensity)
     path = best_path(octaves, gains)
-    chosen = f0[np.arange(len(path)), path]
+    chosen = f0[path, np.arange(len(path))]
     voiced = (path >= 0) & (chosen > floor / TOLERANCE) & (chosen < ceiling * TOLERANCE)
     return np.where(voiced, chosen.clip(floor, ceiling), np.nan)
 
@@ -40,18 +50,15 @@ def find_pitch(low: np.ndarray, intensity: np.ndarray, settings: TrackSettings) 
 def _candidates(
     low: np.ndarray, frames: int, floor: float, ceiling: float
 ) -> tuple[np.ndarray, ...]:
-    """Lags and heights over (frame, candidate), and each frame's power and chance correlation."""
+    """Lags and heights over (candidate, frame), and each frame's power and chance correlation."""
     windows, handicaps = _lag_tables(floor, ceiling)
-    margin = CELLS * CELL + len(windows)
-    padded = np.zeros(frames * HOP + 2 * margin + TAPS, np.float32)
-    padded[margin + TAPS // 2 :][: len(low)] = low
-    band, batches = filtered(padded, _band_pass()), []
+    before = margin(len(windows))
+    band, batches = filtered(low, _band_pass(), before, before + (ROW + 1) * HOP), []
     for first in range(0, frames, BATCH):
-        count = min(BATCH, frames - first)
-        correlation, power = correlations(band, margin + first * HOP, count, windows)
+        correlation, power = correlations(band[first * HOP :], windows)
         chance = np.sqrt(np.square(correlation[CHANCE_LAG:]).mean(axis=0))
         batches.append((*best_peaks(correlation, handicaps), power, chance))
-    return tuple(map(np.concatenate, zip(*batches, strict=True)))
+    return tuple(np.hstack(parts)[..., :frames].copy() for parts in zip(*batches, strict=True))
 
 
 @functools.cache

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from gfmdask.analysis.tracks.formants import bins_under
 from gfmdask.kernels.tracks.spectrum import mean_squares, spectra
 
 WINDOW = 0.03  # Seconds of a Hann window, for the moments and the formants.
@@ -43,7 +42,7 @@ def measure_spectra(samples: np.ndarray, rate: int, centres: np.ndarray, top: fl
     """Of frames whose windows lie within `samples`. The bins are kept up to `top` Hz."""
     window = _hann(window_length(rate))
     step = rate / len(window)
-    bins = bins_under(top, step)
+    bins = round(top / step) + 1
     shares, (mean, variance, third, fourth) = spectra(samples, centres, window, bins)
     variance = np.where(variance > 0, variance, np.nan)
     deviation = np.sqrt(variance)

@@ -18,19 +18,28 @@ def spectra(
     The moments are the mean in bins, the variance and the next two about the mean. Every window
     must lie within `samples`.
     """
-    shares, moments = np.zeros((len(centres), kept_bins), np.float32), np.empty((len(centres), 4))
+    shares, moments = np.empty((len(centres), kept_bins), np.float32), np.empty((len(centres), 4))
     batch = np.empty((max(8, BATCH_SAMPLES // len(window)), len(window)), np.float32)
+    bins = np.arange(max(len(window) // 2 + 1, kept_bins), dtype=np.float32)
+    power = np.zeros_like(bins)
     for first in range(0, len(centres), len(batch)):
         windowed = batch[: len(centres) - first]
         _cut(samples, centres[first:], window, windowed)
-        _describe(fft.rfft(windowed).view(np.float32), shares[first:], moments[first:])
+        _describe(fft.rfft(windowed).view(np.float32), power, bins, shares[first:], moments[first:])
     return shares, moments.T
 
 
-@kernel(vector=True)
 def mean_squares(samples: np.ndarray, centres: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Around each centre, the weighted mean square of the samples less their plain mean."""
     out = np.empty(len(centres))
+    _mean_squares(samples, centres, weights, out)
+    return out
+
+
+@kernel(vector=True)
+def _mean_squares(
+    samples: np.ndarray, centres: np.ndarray, weights: np.ndarray, out: np.ndarray
+) -> None:
     for frame in range(len(centres)):
         start = centres[frame] - len(weights) // 2
         stretch = samples[max(start, 0) : start + len(weights)]
@@ -44,7 +53,6 @@ def mean_squares(samples: np.ndarray, centres: np.ndarray, weights: np.ndarray) 
             first, second = first + taper[i] * x, second + taper[i] * x * x
         mean = plain / len(stretch)
         out[frame] = (second - 2 * mean * first) / mass + mean * mean
-    return out
 
 
 @kernel()
@@ -56,11 +64,13 @@ def _cut(samples: np.ndarray, centres: np.ndarray, window: np.ndarray, out: np.n
 
 
 @kernel(vector=True)
-def _describe(transforms: np.ndarray, shares: np.ndarray, moments: np.ndarray) -> None:
-    power = np.zeros(max(transforms.shape[1] // 2, shares.shape[1]), np.float32)
-    bins = np.empty_like(power)
-    for k in range(len(bins)):
-        bins[k] = k
+def _describe(
+    transforms: np.ndarray,
+    power: np.ndarray,
+    bins: np.ndarray,
+    shares: np.ndarray,
+    moments: np.ndarray,
+) -> None:
     for frame in range(len(transforms)):
         pairs = transforms[frame]
         for k in range(len(pairs) // 2):
