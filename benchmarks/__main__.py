@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = ("segments", "speech", "gfm", "ggd", "decoding", "interfaces", "results", "scale", "kills")
+NAMES = (
+    "segments",
+    "speech",
+    "tracks",
+    "gfm",
+    "ggd",
+    "decoding",
+    "interfaces",
+    "results",
+    "scale",
+    "kills",
+)
 
 for name in sys.argv[1:] or NAMES:
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
