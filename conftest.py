@@ -10,7 +10,7 @@ from hypothesis import settings
 
 import gfmdask
 from gfmdask.io.synthetic import write_corpus
-from gfmdask.pipeline.cluster import local_cluster
+from gfmdask.pipeline.cluster.connection import local_cluster
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -68,4 +68,4 @@ def threads():
 def borrowed_cluster(client, monkeypatch):
     """A run in this process that would start a cluster gets the shared one."""
     lend = contextlib.nullcontext(client)
-    monkeypatch.setattr("gfmdask.pipeline.cluster.local_cluster", lambda workers: lend)
+    monkeypatch.setattr("gfmdask.pipeline.cluster.connection.local_cluster", lambda workers: lend)

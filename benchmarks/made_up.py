@@ -8,9 +8,12 @@ import numpy as np
 from gfmdask.io.audio import Survey
 from gfmdask.io.corpus.entry import Entry, Source
 from gfmdask.io.store import layout
+from gfmdask.io.store.block_writer import BlockWriter
+from gfmdask.io.store.blocks import Span, split
 from gfmdask.io.store.objects import Objects
-from gfmdask.io.store.plan import Plan, Recording, Rows, Span
+from gfmdask.io.store.plan import Plan, Recording, Result
 from gfmdask.io.store.writer import claimed
+from gfmdask.stages.registry import STAGES
 
 RATE = 16_000
 
@@ -24,16 +27,21 @@ def made_up_store(
     """
     rng, duration = np.random.default_rng(0), max(segments.values()) / 10
     survey = Survey(RATE, 1, round(duration * RATE), (1.0,), "")
-    plan, frames = Plan(stages=["features", *segments]), round(duration * 100) + 1
+    plan, frames = Plan(), round(duration * 100) + 1
+    plan.stages = {tier: STAGES[tier].schema(getattr(plan.settings, tier)) for tier in segments}
     nowhere = (Source(f"{path}.wav"),)
     for number, name in enumerate(ids):
-        rows = {tier: Rows(number * n, number * (n - 1), n) for tier, n in segments.items()}
+        results = {
+            tier: Result(STAGES[tier].version, "", n, 0, number * n, number * (n - 1))
+            for tier, n in segments.items()
+        }
         spans: dict = {"feature": Span(number * frames, (number + 1) * frames)}
-        plan.recordings[name] = Recording(
-            Entry(name, nowhere, ""), "ok", "", survey, 0, spans, rows
-        )
+        entry = Entry(name, nowhere, "")
+        plan.recordings[name] = Recording(entry, "", survey, 0, spans, results, shown=True)
     for name, status in faults.items():
-        plan.recordings[name] = Recording(Entry(name, (), ""), status, f"made up as {status}")
+        plan.recordings[name] = Recording(
+            Entry(name, (), ""), "made up as failed" * (status == "failed")
+        )
     plan.lengths["feature"] = len(ids) * frames
     write_index(path, plan)
     for tier, count in segments.items():
@@ -55,7 +63,13 @@ def write_index(path: Path, plan: Plan) -> None:
 
 
 def write_columns(path: Path, plan: Plan, group: str, columns: Mapping[str, np.ndarray]) -> None:
-    for spec in layout.table_arrays(*group.split("/"), plan.settings):
-        if spec.name in columns:
-            values = columns[spec.name].astype(spec.variable.dtype)
-            spec.open(Objects(path).zarr())[: len(values)] = values
+    """The table's other columns are blank."""
+    table, tier = group.split("/")
+    specs = layout.table_arrays(plan.stages[tier])[table]
+    given = [spec for spec in specs if spec.name in columns]
+    writer = BlockWriter(Objects(path), given, lambda: None, synced=False)
+    length = writer.write(0, columns)
+    writer.close()
+    for spec in (spec for spec in specs if spec not in given):
+        blank, blocks = spec.encode(spec.blank(1)), split(0, length, spec.block)
+        Objects(path).write_all({spec.chunk_key(number): blank for number, _ in blocks})

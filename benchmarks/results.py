@@ -16,10 +16,10 @@ import gfmdask
 from benchmarks.common import SCRATCH, print_table, speech
 from benchmarks.made_up import RATE, made_up_store, write_columns, write_index
 from gfmdask.io.corpus.files import states
+from gfmdask.io.store.blocks import Span
 from gfmdask.io.store.layout import FRAME_BLOCK
 from gfmdask.io.store.ledger import load_plan
 from gfmdask.io.store.objects import Objects
-from gfmdask.io.store.plan import Rows, Span
 from gfmdask.io.store.reader import StoreReader
 
 TILE_SAMPLES, TILES = FRAME_BLOCK * RATE // 100, 220
@@ -51,7 +51,7 @@ def ten_hours(folder: Path) -> Path:
     _repeat_first_blocks(store)
     for tier in small.tiers:
         columns = _tiled_segments(small, tier)
-        recording.rows[tier] = Rows(0, 0, len(columns["start"]))
+        recording.results[tier] = recording.results[tier]._replace(rows=len(columns["start"]))
         write_columns(store, plan, f"segments/{tier}", columns)
         write_columns(store, plan, f"boundaries/{tier}", {"time": columns["start"][1:]})
     write_index(store, plan)
@@ -60,7 +60,7 @@ def ten_hours(folder: Path) -> Path:
 
 def _repeat_first_blocks(store: Path) -> None:
     """As hard links, which take no space."""
-    groups = [store / name for name in ("features", "spectrogram", "gfm")]
+    groups = [store / name for name in ("features", "spectrogram", "gfm", "tracks")]
     blocks = [each for group in groups for each in group.glob("*/c/0")]
     blocks.remove(store / "spectrogram/frequency/c/0")
     for block, number in itertools.product(blocks, range(1, TILES)):

@@ -12,15 +12,9 @@ from pathlib import Path
 import psutil
 
 import gfmdask
-from benchmarks.common import DATA, SCRATCH, best_time, print_table, speech_corpus
+from benchmarks.common import DATA, SCRATCH, print_table, speech_corpus
 from benchmarks.kills import GFMDASK
-from gfmdask.io.store.ledger import load_plan
-from gfmdask.io.store.objects import Objects
-from gfmdask.pipeline import cluster
-from gfmdask.pipeline.dispatch import Dispatcher
-from gfmdask.pipeline.jobs.erase import Erase
-from gfmdask.pipeline.jobs.job import Target
-from gfmdask.pipeline.remote import Site, build
+from gfmdask.pipeline.cluster import connection
 from gfmdask.pipeline.watcher import Watcher
 
 STORE = SCRATCH / "scale.zarr"
@@ -54,11 +48,11 @@ def arithmetic_samples(node: dict) -> int:
 
 
 def speed_up() -> None:
-    cluster.LOCAL_CONFIG["distributed.worker.profile.interval"] = "10ms"
+    connection.LOCAL_CONFIG["distributed.worker.profile.interval"] = "10ms"
     hours = {"720 files": speech_corpus("many", 720, 5), "one file": speech_corpus("one", 1, 3600)}
     seconds, shares = {}, {}
     for workers in (1, 2):
-        with cluster.local_cluster(workers) as client:
+        with connection.local_cluster(workers) as client:
             timed_run(hours["720 files"], client=client)  # Loads the kernels.
             for name, corpus in hours.items():
                 start = time.time()
@@ -131,22 +125,6 @@ def many_files() -> None:
     print_table("Many files", [*header, "open, and read one", "client's peak"], rows)
 
 
-def dispatch() -> None:
-    """What a job costs the client and the scheduler, which here share a process."""
-    with cluster.local_cluster(1) as client:
-        client.get_task_stream()  # Starts the record.
-        timed_run(speech_corpus("hour", 720, 5), client=client)
-        objects = sum(path.is_file() for path in STORE.rglob("*"))
-        plan = load_plan(Objects(STORE))
-        target, partition = Target(str(STORE), plan.settings, "zarr.json"), plan.partitions()[0]
-        idle = [Erase(target, partition, "gfm", spans=[]) for _ in range(1000)]
-        dispatcher = Dispatcher(client, Site(build(), str(STORE), "zarr.json", ()))
-        seconds = best_time(lambda: dispatcher.run(idle, lambda job, result: None), 1)
-        jobs = len(client.get_task_stream()) - len(idle)
-    header = ["objects in an hour of 5 s files", "their jobs", "client and scheduler, ms a job"]
-    print_table("Load", header, [[objects, jobs, f"{1000 * seconds / len(idle):.1f}"]])
-
-
 def size() -> None:
     timed_run(DATA / "timit", workers=1)
     seconds = float(gfmdask.open(STORE).recordings["duration"].sum())
@@ -161,7 +139,7 @@ def size() -> None:
 
 
 def main() -> None:
-    for measure in (size, dispatch, many_files, speed_up, memory):
+    for measure in (size, many_files, speed_up, memory):
         if measure.__name__ in sys.argv or not sys.argv[1:]:
             measure()
 

@@ -28,6 +28,28 @@ class StoreError(GfmdaskError):
     """A store cannot be opened or changed as asked."""
 
 
+class ConflictError(SettingsError, StoreError):
+    """A setting is not the one with which a store was made."""
+
+
+class DamageError(StoreError):
+    """A stored object is missing or spoiled."""
+
+    def __init__(self, url: str, key: str, fault: str) -> None:
+        super().__init__(url, key, fault)
+        self.url, self.key, self.fault = url, key, fault
+
+    def __str__(self) -> str:
+        return (
+            f"{self.url} is damaged: {self.key} {self.fault}. `gfmdask verify` finds all that is "
+            "hit, and the next `gfmdask run` then redoes it."
+        )
+
+
+class ChangedError(StoreError):
+    """A run replaced results while they were being read. Reading again gives the new ones."""
+
+
 class ClusterError(GfmdaskError):
     """The cluster cannot do the work."""
 

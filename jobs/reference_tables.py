@@ -1,22 +1,26 @@
 """Rewrite the docs' tables of settings and variables from the code that defines them."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import tomli_w
 
-from gfmdask.analysis.schema import Variable
+from gfmdask.analysis.schema import Schema, Tier, Variable
+from gfmdask.analysis.segmenting.descriptions import BOUNDARY_COLUMNS
 from gfmdask.analysis.spectra import FREQUENCY
 from gfmdask.io.store import layout, recordings
-from gfmdask.settings.model import Request, Settings
+from gfmdask.stages.registry import STAGES
+from gfmdask.stages.settings import Settings, SettingsFile
 
 DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = re.compile(r"(?s)(<!-- From jobs/reference_tables.py -->\n).*?(<!-- End -->)")
 
 
 def settings_tables() -> Iterator[str]:
-    for table, section in Request():
+    for table, section in SettingsFile():
         yield f"\n### `[{table}]`\n\n| key | default | allowed | meaning |\n|---|---|---|---|"
         schemas = section.model_json_schema()["properties"]
         for key, value in section.model_dump(mode="json").items():
@@ -27,17 +31,29 @@ def settings_tables() -> Iterator[str]:
 
 def variable_tables() -> Iterator[str]:
     settings = Settings()
-    yield from _variables("recordings", (each for each, _ in recordings.columns(["<tier>"])))
-    for stage in layout.AXES:
-        variables = [spec.variable for spec in layout.frame_arrays(stage, settings)]
-        yield from _variables(stage, variables + [FREQUENCY] * (stage == "spectrogram"))
-    for table in ("segments", "boundaries"):
-        specs = layout.table_arrays(table, "phones", settings)
-        yield from _variables(f"{table}/<tier>", (spec.variable for spec in specs))
+    schemas = [stage.schema(getattr(settings, name, None)) for name, stage in STAGES.items()]
+    tiling = Schema("<tier>", 1, "built-in", tier=Tier(boundaries=BOUNDARY_COLUMNS))
+    (version,), (_, *rows) = (
+        recordings.stage_columns("", each) for each in (Schema("<stage>", 1, "built-in"), tiling)
+    )
+    columns = [each.variable for each in (*recordings.fixed_columns(), version, *rows)]
+    groups = defaultdict(list, recordings=columns + [m for each in schemas for m in each.measures])
+    for frames in filter(None, (each.frames for each in schemas)):
+        groups[frames.group] += [*frames.variables, *[FREQUENCY] * (frames.group == "spectrogram")]
+    for spec in layout.stage_arrays(tiling, settings):
+        groups[spec.group].append(spec.variable)
+    for group, variables in groups.items():
+        yield from _variables(f"`{group}`", variables)
+    owners = defaultdict(list)
+    for schema in schemas:
+        for column in schema.tier.columns if schema.tier else ():
+            owners[column].append(f"`{schema.key}`")
+    for tiers, columns in itertools.groupby(owners, owners.get):
+        yield from _variables(f"Further columns of {', '.join(tiers)}", columns)
 
 
-def _variables(group: str, variables: Iterable[Variable]) -> Iterator[str]:
-    yield f"\n### `{group}`\n\n| variable | dims | type | units | meaning |\n|---|---|---|---|---|"
+def _variables(heading: str, variables: Iterable[Variable]) -> Iterator[str]:
+    yield f"\n### {heading}\n\n| variable | dims | type | units | meaning |\n|---|---|---|---|---|"
     for each in variables:
         kind = "text" if each.dtype == "T" else each.dtype
         kind += "" if each.bits is None else f", {each.bits} bits"

@@ -1,13 +1,17 @@
 """Ways to make, read and compare stores in tests."""
 
+import errno
 import warnings
 from pathlib import Path
 
 import numpy as np
+import pytest
 import soundfile
 import xarray as xr
 
-from gfmdask.io.store.objects import LEDGER
+from gfmdask.errors import StoreError
+from gfmdask.io.store.format import LEDGER
+from gfmdask.io.store.objects import Objects
 from gfmdask.io.synthetic import RATE, synthesise
 
 
@@ -69,7 +73,7 @@ def results(store):
 def _rows_of(row, path):
     kind, _, tier = path.strip("/").partition("/")
     if not tier:
-        axis = "feature" if kind == "features" else "frame"
+        axis = "frame" if kind in ("spectrogram", "gfm") else "feature"
         start = row[f"{axis}_start"]
         return {"frame": slice(start, start + row[f"{axis}_count"])}
     dim = "segment" if kind == "segments" else "boundary"
@@ -89,7 +93,39 @@ def assert_whole(store):
     for tier, segments in tree["segments"].children.items():
         counts = ok[f"{tier}_segment_count"]
         assert segments.recording.values.tolist() == ok.index.repeat(counts).tolist()
+        if f"{tier}_boundary_start" not in ok:
+            continue
         boundaries = tree["boundaries"][tier]
         assert boundaries.recording.values.tolist() == ok.index.repeat(counts - 1).tolist()
         starts = segments.start.values
         np.testing.assert_array_equal(boundaries.time, starts[starts > 0])
+
+
+def interrupted(command, check, writes):
+    """Repeat a command on a disk that fills at every so many writes, and check after each failure.
+
+    Nothing at all is written once it is full, as after a kill. Gives the number of failures.
+    """
+    creating, remove = Objects.creating, Objects.tidy_away
+    for failures in range(200):
+        left = iter(range(writes + failures // 4))
+
+        def unless_full(act, left=left):
+            def guarded(*arguments, **options):
+                if next(left, None) is None:
+                    raise OSError(errno.ENOSPC, "No space left on device")
+                return act(*arguments, **options)
+
+            return guarded
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Objects, "creating", unless_full(creating))
+            patch.setattr(Objects, "tidy_away", unless_full(remove))
+            try:
+                command()
+                return failures
+            except (OSError, StoreError) as error:
+                if "No space" not in str(error):
+                    raise
+        check()
+    raise AssertionError("the command never ends")

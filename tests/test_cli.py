@@ -86,9 +86,9 @@ def test_errors_are_one_line_with_status_1(corpus, tmp_path):
 
 def test_a_newer_format_is_refused(corpus, store, tmp_path):
     root = shutil.copytree(store, tmp_path / "store") / "zarr.json"
-    root.write_text(root.read_text().replace('"format_version": 1', '"format_version": 2'))
+    root.write_text(root.read_text().replace('"format_version": 2', '"format_version": 3'))
     for arguments in (["info", root.parent], ["run", corpus, root.parent]):
-        assert "format version 2" in gfmdask(*arguments).stderr
+        assert "format version 3" in gfmdask(*arguments).stderr
 
 
 def test_demo_finds_the_boundaries_and_never_overwrites(tmp_path, monkeypatch):

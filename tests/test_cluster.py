@@ -16,8 +16,8 @@ from distributed import Client
 import gfmdask
 from benchmarks.kills import GFMDASK
 from gfmdask.errors import ClusterError, SettingsError
-from gfmdask.pipeline.cluster import check_cluster
-from gfmdask.pipeline.remote import Site, build
+from gfmdask.pipeline.cluster.connection import check_cluster
+from gfmdask.pipeline.cluster.remote import Requirements, build
 from gfmdask.pipeline.watcher import Watcher
 from tests.stores import differences
 
@@ -101,11 +101,11 @@ def test_unfit_workers_are_all_reported_before_any_work(
 
 def test_workers_that_cannot_see_the_paths_are_reported(client, store):
     with pytest.raises(ClusterError, match="cannot see the store"):
-        check_cluster(client, Site(build(), str(store), "no-such-marker", ()))
+        check_cluster(client, Requirements(build(), str(store), "no-such-run", ()))
     with pytest.raises(ClusterError, match="cannot see the audio, such as /mnt/a"):
-        check_cluster(client, Site(build(), str(store), "zarr.json", ("/mnt/a.wav",)))
+        check_cluster(client, Requirements(build(), str(store), None, ("/mnt/a.wav",)))
     with pytest.raises(ClusterError, match="cannot reach the storage: unknown://"):
-        check_cluster(client, Site(build(), "unknown://store", "zarr.json", ()))
+        check_cluster(client, Requirements(build(), "unknown://store", "a-run", ()))
 
 
 def test_a_client_that_cannot_be_used_is_named(client, corpus, tmp_path):

@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 from pathlib import PurePosixPath
+from unittest.mock import Mock
 from urllib.parse import unquote
 
 import numpy as np
@@ -15,7 +16,7 @@ from praatio import textgrid
 
 import gfmdask
 from benchmarks.made_up import made_up_store
-from gfmdask.errors import InputError, StoreError
+from gfmdask.errors import ChangedError, InputError, StoreError
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports import one_file, per_recording
 from gfmdask.results.exports.formats import FORMATS
@@ -246,7 +247,7 @@ def test_a_damaged_store_leaves_the_old_file(awkward, damage, tmp_path):
 
 
 def test_an_export_that_a_run_overtakes_is_dropped(awkward, tmp_path, monkeypatch):
-    monkeypatch.setattr(StoreReader, "is_stale", lambda self: True)
+    monkeypatch.setattr(StoreReader, "check_current", Mock(side_effect=ChangedError("try again")))
     with pytest.raises(StoreError, match="try again"):
         gfmdask.export(awkward, tmp_path / "a.csv")
     assert not list(tmp_path.iterdir())

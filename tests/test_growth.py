@@ -105,13 +105,61 @@ def test_another_corpus_with_the_same_id_is_refused(audio, done, run, name, firs
 
 def test_a_tier_and_the_gfm_are_added_with_no_audio(audio, done, run, tmp_path):
     store = tmp_path / "later"
-    run(audio, store, outputs={"gfm": False, "tiers": ["phones"]})
+    run(audio, store, outputs={"gfm": False, "tiers": ["phones"]}, stages="mel")
     assert "gfm" not in open_tree(store)
     shutil.rmtree(audio)
-    assert run(audio, store).ok == 3
-    np.testing.assert_equal(results(store), results(done))
+    assert run(audio, store, outputs={"gfm": True, "tiers": ["changes"]}).ok == 3
+    for name, values in results(store).items():
+        assert {"/gfm/weight", "/segments/changes/start"} < values.keys()
+        np.testing.assert_equal(values, {key: results(done)[name][key] for key in values})
     with pytest.raises(NoAudioError):
         run(audio, store)
+
+
+def test_a_plain_rerun_adds_no_stage_and_only_features_that_are_read_are_kept(audio, run, tmp_path):
+    store = tmp_path / "store"
+    run(audio, store, outputs={"gfm": False, "tracks": False, "tiers": ["phones"]})
+    before = modified(store)
+    assert run(audio, store).analysed_seconds == 0
+    assert modified(store) == before
+    run(audio, store, phones={"sensitivity": 2}, overwrite=True)
+    assert open_tree(store).attrs["stages"] == ["features", "spectrogram", "phones"]
+    assert list(open_tree(store)["features"]) == ["bands"]
+
+
+def test_a_store_with_no_features_has_the_same_tiers_and_needs_audio_to_change(audio, done, run):
+    lean = done.with_name("lean")
+    run(audio, lean, outputs={"features": False, "spectrogram": False})
+    assert set(open_tree(lean).children) == {"recordings", "segments", "boundaries"}
+    assert gfmdask.open(lean).segments().equals(gfmdask.open(done).segments())
+    (audio / "b.wav").unlink()
+    with pytest.raises(StoreError, match="lacks 1 of them"):
+        run(audio, lean, phones={"sensitivity": 2}, overwrite=True)
+    with pytest.raises(StoreError, match="it has features"):
+        run(audio, done, outputs={"features": False})
+    run(audio, done, outputs={"features": False}, overwrite=True)
+    assert not (done / "features").exists()
+    assert gfmdask.open(lean).segments().equals(gfmdask.open(done).segments())
+
+
+def test_a_corpus_whose_audio_has_all_vanished_is_an_error(audio, done, run):
+    (listing := audio.with_name("list.csv")).write_text("id,path\na,audio/a.wav\nb,audio/b.wav\n")
+    shutil.rmtree(audio)
+    with pytest.raises(NoAudioError):
+        run(listing, done)
+
+
+def test_a_manifest_column_overrides_a_setting_and_a_new_value_redoes_it(audio, run, tmp_path):
+    store, outputs = tmp_path / "store", {"spectrogram": False, "tracks": True, "tiers": []}
+    for floor, redone in (("", 4.5), ("400", 1.5), ("400", 0)):
+        rows = f"path,pitch_floor\na.wav,{floor}\nb.wav,\nc.wav,\n"
+        (audio / "list.csv").write_text(rows)
+        assert run(audio / "list.csv", store, outputs=outputs).analysed_seconds == redone
+    f0 = {name: each["/tracks/f0"] for name, each in results(store).items()}
+    assert not (f0["a"] < 400).any()
+    assert (f0["b"] < 400).any()
+    (audio / "list.csv").write_text(rows.replace("400", "5"))
+    assert "pitch_floor" in run(audio / "list.csv", store).failed["a"]
 
 
 def test_what_a_store_holds_is_kept_up_to_date(audio, done, run):
@@ -137,7 +185,7 @@ def test_a_rerun_takes_its_settings_from_the_store(audio, run, tmp_path):
         ({"gfm": {"components": 7}}, "gfm.components", {"gfm"}),
         ({"spectrogram": {"hop": 0.02}}, "spectrogram.hop", {"spectrogram", "gfm"}),
         ({"phones": {"count": 9}}, "phones.count", {"segments/phones", "boundaries/phones"}),
-        ({"outputs": {"spectrogram": False}}, "spectrogram", set()),
+        ({"outputs": {"spectrogram": False, "tracks": True}}, "spectrogram", set()),
     ],
 )
 def test_conflicts_are_refused_and_overwrite_redoes_only_their_stages(
@@ -180,7 +228,8 @@ def test_split_channels_follow_a_file_that_is_mended_spoiled_and_gone(run, tmp_p
     soundfile.write(take, np.zeros((800, 2)), 16_000)
     again()
     take.unlink()
-    again()
+    with pytest.raises(NoAudioError):
+        again()
     assert statuses(tmp_path / "store") == {"a-ch1": "ok", "a-ch2": "ok"}
     take.write_text("<html>")
     again()

@@ -188,7 +188,7 @@ def test_a_damaged_store_is_named_without_a_traceback(tmp_path):
     store = made_up_store(tmp_path / "s", ["a"], {"phones": 2})
     (store / "segments/phones/end/c/0").write_bytes(b"cut short")
     (line,) = command("query", store, "FROM segments", status=1).stderr.splitlines()
-    assert line.startswith("Error: the store is damaged in segments/phones/end")
+    assert line.startswith(f"Error: {store} is damaged: segments/phones/end")
 
 
 def test_ctrl_c_ends_a_query(view):

@@ -1,13 +1,14 @@
 """Runs that are killed, starved or robbed of their workers."""
 
 import collections
-import errno
+import contextlib
 import itertools
 import os
 import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,19 +17,22 @@ from distributed import KilledWorker, WorkerPlugin
 import gfmdask
 from benchmarks.kills import GFMDASK, run_with_kills
 from gfmdask.errors import StoreError
+from gfmdask.io.store.format import RUNNING
 from gfmdask.io.store.objects import Objects
-from gfmdask.io.store.writer import MARKERS, claimed
-from gfmdask.pipeline import blame, cluster, placement
-from gfmdask.pipeline.dispatch import Dispatcher
-from gfmdask.pipeline.jobs import ingest, segment
-from gfmdask.pipeline.jobs.job import Target
-from gfmdask.pipeline.signals import handled, uninterrupted
+from gfmdask.io.store.writer import claimed
+from gfmdask.pipeline.cluster import blame, connection, stalls
+from gfmdask.pipeline.cluster.dispatch import Dispatcher
+from gfmdask.pipeline.cluster.signals import handled, uninterrupted
+from gfmdask.pipeline.jobs import analyse
+from gfmdask.pipeline.jobs.erase import Erase
 from gfmdask.pipeline.watcher import Watcher
-from gfmdask.results.overview import overview
+from gfmdask.stages.registry import STAGES
 from tests.stores import (
     assert_whole,
     differences,
+    interrupted,
     modified,
+    open_tree,
     results,
     statuses,
     write_take,
@@ -52,7 +56,7 @@ if not os.path.exists({str(tmp_path / "died")!r}):
     os.mkdir({str(tmp_path / "died")!r})
     os._exit(1)
 """
-    with cluster.local_cluster(0) as client:
+    with connection.local_cluster(0) as client:
         spec = client.cluster.new_spec
         client.cluster.new_spec = spec | {"options": spec["options"] | {"preload": die_once}}
         client.cluster.scale(1)
@@ -95,14 +99,16 @@ def test_jobs_that_outlive_their_run_cannot_spoil_the_next(threads, tmp_path, mo
     audio, store = write_takes(tmp_path / "audio", "a"), tmp_path / "store"
     jobs, submit = [], Dispatcher.submit
 
-    def note(self, name, work):
+    def note(self, name, work, priority):
         jobs.append(work)
         return submit(self, name, work)
 
     monkeypatch.setattr(Dispatcher, "submit", note)
     gfmdask.run(audio, store, client=threads)
     _survey, *stragglers = jobs
-    Objects(store).write(stragglers[0].__self__.target.marker, b"")  # As a kill leaves it.
+    Objects(store).write(
+        RUNNING, stragglers[0].__self__.target.run.encode()
+    )  # As a kill leaves it.
     gfmdask.run(audio, store, client=threads, overwrite=True, spectrogram={"window": 256})
     before = modified(store)
     for straggler in stragglers:
@@ -113,7 +119,7 @@ def test_jobs_that_outlive_their_run_cannot_spoil_the_next(threads, tmp_path, mo
 
 def test_a_run_that_is_killed_as_it_ends_leaves_nothing_behind(corpus, store, tmp_path):
     copy = Objects(shutil.copytree(store, tmp_path / "store"))
-    copy.write(f"{MARKERS}/killed", b"")
+    copy.write(RUNNING, b"killed")
     copy.write("zarr.0123.partial", b"{")
     gfmdask.run(corpus / "manifest.csv", copy.url)
     assert differences(copy.url, store) == []
@@ -122,29 +128,25 @@ def test_a_run_that_is_killed_as_it_ends_leaves_nothing_behind(corpus, store, tm
 def test_a_disk_that_fills_at_any_write_shows_nothing_unfinished(threads, tmp_path, monkeypatch):
     audio, store = write_takes(tmp_path / "audio", "abc"), tmp_path / "store"
     few = {"client": threads, "outputs": {"tiers": ["phones"], "spectrogram": False}}
-    gfmdask.run(audio, store, **few)
+    (audio / "list.csv").write_text("path,take\na.wav,1\nb.wav,2\nc.wav,3\n")
+    gfmdask.run(audio / "list.csv", store, **few)
     old = results(store)
     write_take(audio / "a.wav", 8, seconds=1)
     write_take(audio / "d.wav", 9)
-    gfmdask.run(audio, tmp_path / "fresh", **few)
-    new, write, writes = results(tmp_path / "fresh"), Objects.write, itertools.count(1)
+    (audio / "list.csv").write_text("path,take\na.wav,1\nb.wav,two\nc.wav,3\nd.wav,4\n")
+    gfmdask.run(audio / "list.csv", tmp_path / "fresh", **few)
+    new = results(tmp_path / "fresh")
 
-    def write_or_fail(*arguments):
-        if next(writes) % 7 == 0:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        write(*arguments)
+    def check():
+        view = gfmdask.open(store)
+        assert len(view.recordings) in (3, 4)
+        shown = {name: each["/segments/phones/end"] for name, each in results(store).items()}
+        rows = view.segments().groupby("recording")["end"]
+        for name, ends in (*shown.items(), *rows):
+            versions = [each[name] for each in (old, new) if name in each]
+            assert ends.tolist() in [each["/segments/phones/end"].tolist() for each in versions]
 
-    monkeypatch.setattr(Objects, "write", write_or_fail)
-    for interruptions in range(100):  # noqa: B007
-        try:
-            gfmdask.run(audio, store, **few)
-            break
-        except (OSError, StoreError):
-            for name, values in results(store).items():
-                ends = values["/segments/phones/end"].tolist()
-                versions = [each[name] for each in (old, new) if name in each]
-                assert ends in [each["/segments/phones/end"].tolist() for each in versions]
-    assert interruptions > 5
+    assert interrupted(lambda: gfmdask.run(audio / "list.csv", store, **few), check, 7) > 5
     np.testing.assert_equal(results(store), new)
     assert_whole(store)
 
@@ -167,15 +169,15 @@ class Saboteur(WorkerPlugin):
     name = "saboteur"
 
     def setup(self, worker):
-        self.pieces = ingest._pieces
-        ingest._pieces = lambda each: os._exit(1) if each.id == "c" else self.pieces(each)
+        self.decoded = analyse.decoded
+        analyse.decoded = lambda each: os._exit(1) if each.id == "c" else self.decoded(each)
 
     def teardown(self, worker):
-        ingest._pieces = self.pieces
+        analyse.decoded = self.decoded
 
 
 def test_a_recording_that_kills_workers_fails_alone(client, tmp_path, monkeypatch):
-    monkeypatch.setattr("gfmdask.pipeline.dispatch.DEATHS_BEFORE_SUSPICION", 1)
+    monkeypatch.setattr("gfmdask.pipeline.cluster.dispatch.DEATHS_BEFORE_SUSPICION", 1)
     monkeypatch.setattr(blame, "DEATHS_BEFORE_SUSPICION", 1)
     monkeypatch.setattr(blame, "FEWEST_TRIALS", 1)
     client.register_plugin(Saboteur())
@@ -202,44 +204,43 @@ def test_no_recording_is_blamed_while_workers_die_anyway(allowed_failures, storm
 
     monkeypatch.setattr(blame, "outcome", lambda death: death)
     suspect = collections.namedtuple("recording", "id")("a")
-    job = ingest.Ingest(Target("store", None, ""), [suspect], 0, ["features"])
-    assert blame.culprits(Preempted(), [job]) == {}
+    job = Erase(None, [suspect], "gfm", [], [])
+    assert blame.culprits(Preempted(), [job]) == []
 
 
-def test_an_error_in_a_kernel_fails_one_recording_until_a_rerun(threads, tmp_path, monkeypatch):
-    audio = write_takes(tmp_path / "audio", "ab")
+def test_an_error_in_one_stage_spares_the_others_until_a_rerun(threads, tmp_path, monkeypatch):
+    audio, store = write_takes(tmp_path / "audio", "ab"), tmp_path / "store"
     write_take(audio / "odd.wav", 9, seconds=1)
-    find = segment.find_segments
+    gfmdask.run(audio, tmp_path / "clean", client=threads)
     with monkeypatch.context() as patch:
-        patch.setattr(
-            segment, "find_segments", lambda f, *rest: 1 / 0 if f.duration == 1 else find(f, *rest)
-        )
-        summary = gfmdask.run(audio, tmp_path / "store", client=threads)
-    assert list(summary.failed) == ["odd"]
-    assert "ZeroDivisionError" in summary.failed["odd"]
-    assert_whole(tmp_path / "store")
-    assert gfmdask.run(audio, tmp_path / "store", client=threads).ok == 3
-    assert_whole(tmp_path / "store")
-
-
-def test_a_failure_never_erases_what_no_audio_could_bring_back(threads, tmp_path, monkeypatch):
-    audio, store = write_takes(tmp_path / "audio", "a"), tmp_path / "store"
-    gfmdask.run(audio, store, client=threads, outputs={"tiers": []})
+        for name in ("phones", "gfm"):
+            patch.setitem(
+                STAGES, name, replace(STAGES[name], compute=failing(STAGES[name].compute))
+            )
+        summary = gfmdask.run(audio, store, client=threads)
+    assert summary.failed == {"odd": "gfm, phones: ZeroDivisionError: after its results"}
+    view, clean = gfmdask.open(store), gfmdask.open(tmp_path / "clean")
+    assert view.recordings.phones_version.to_dict() == {"a": 1, "b": 1, "odd": -1}
+    assert view.segments("odd", tier="speech").equals(clean.segments("odd", tier="speech"))
+    assert view["odd"].power.equals(clean["odd"].power)
+    assert "weight" not in view["odd"]
+    assert int((open_tree(store)["gfm"].n_components >= 0).sum()) == 2 * 151
+    with pytest.raises(gfmdask.GfmdaskError, match=r"no phones.*ZeroDivisionError"):
+        view.segments("odd", tier="phones")
+    assert "1 recording(s) have no phones" in gfmdask.export(store, tmp_path / "all.csv").note
     shutil.rmtree(audio)
-    with monkeypatch.context() as patch:
-        patch.setattr(segment, "find_segments", lambda *_: 1 / 0)
-        with pytest.raises(StoreError, match=r"ZeroDivisionError.*put the audio back"):
-            gfmdask.run(audio, store, client=threads)
-    assert gfmdask.run(audio, store, client=threads).ok == 1
+    assert gfmdask.run(audio, store, client=threads).stage_seconds == {"gfm": 1, "phones": 1}
+    np.testing.assert_equal(results(store), results(tmp_path / "clean"))
     assert_whole(store)
 
 
-def test_no_recording_is_blamed_for_a_damaged_store(threads, tmp_path):
-    audio, store = write_takes(tmp_path / "audio", "a"), tmp_path / "store"
-    gfmdask.run(audio, store, client=threads, outputs={"gfm": False, "tiers": []})
-    (store / "spectrogram/power/c/0/0").write_bytes(bytes(1000))
-    with pytest.raises(StoreError, match="damaged in spectrogram/power"):
-        gfmdask.run(audio, store, client=threads)
+def failing(compute):
+    def fail_on_odd(inputs, settings):
+        yield from compute(inputs, settings)
+        if inputs.recording == "odd":
+            raise ZeroDivisionError("after its results")
+
+    return fail_on_odd
 
 
 def test_files_that_change_during_a_run_fail_alone(threads, tmp_path):
@@ -256,19 +257,28 @@ def test_files_that_change_during_a_run_fail_alone(threads, tmp_path):
     assert_whole(tmp_path / "store")
 
 
-def test_info_counts_during_a_run(threads, tmp_path, monkeypatch):
-    monkeypatch.setattr(placement, "PARTITION_FRAMES", 200)
-    monkeypatch.setattr("gfmdask.pipeline.working.PROGRESS_SECONDS", 0)
-    audio, seen = write_takes(tmp_path / "audio", "abc"), set()
-    (audio / "bad.wav").touch()
+def test_a_frozen_workers_jobs_go_to_others(client, corpus, store, tmp_path, monkeypatch):
+    monkeypatch.setattr(stalls, "LOOK_SECONDS", 0.5)
+    monkeypatch.setattr(stalls, "FROZEN_SECONDS", 4)
+    monkeypatch.setattr(stalls, "TELL_SECONDS", 2)
+    monkeypatch.setattr("gfmdask.pipeline.planning.placement.PARTITION_FRAMES", 1000)
+    frozen, notes = min(client.run(os.getpid).values()), []
 
-    class Onlooker(Watcher):
-        def advance(self, amount):
-            facts = overview(tmp_path / "store")
-            seen.add((facts["done"], len(facts["failed"]), facts["pending"]))
+    class Freezer(Watcher):
+        note = staticmethod(notes.append)
 
-    gfmdask.run(audio, tmp_path / "store", client=threads, watcher=Onlooker())
-    assert {(0, 1, 3), (1, 1, 2), (3, 1, 0)} <= seen
+        def begin(self, phase, total, unit):
+            if phase == "Analysing":
+                os.kill(frozen, signal.SIGSTOP)
+
+    try:
+        gfmdask.run(corpus, tmp_path / "store", client=client, watcher=Freezer())
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(frozen, signal.SIGKILL)
+        client.wait_for_workers(2)
+    np.testing.assert_equal(results(tmp_path / "store"), results(store))
+    assert any("has been silent" in note for note in notes)
 
 
 def test_a_busy_store_is_refused(corpus, threads, tmp_path):

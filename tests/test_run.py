@@ -7,8 +7,10 @@ import xarray as xr
 
 import gfmdask
 from gfmdask.io.store import layout, staging
-from gfmdask.pipeline import placement, size
-from gfmdask.settings.model import STAGES, TIERS, Settings
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.pipeline.planning import placement, size
+from gfmdask.stages.registry import TIERS
+from gfmdask.stages.settings import Settings
 from tests.stores import (
     assert_whole,
     contents,
@@ -58,7 +60,9 @@ def test_timit_store_is_as_small_as_foretold(timit):
     seconds = float(open_tree(timit)["recordings"].duration.sum())
     rate = sum(map(len, contents(timit).values())) / seconds
     assert rate <= 130_000
-    assert rate == pytest.approx(size.bytes_a_second(STAGES, Settings()), rel=0.2)
+    assert rate == pytest.approx(
+        size.bytes_a_second(StoreReader(timit).schemas.values(), Settings()), rel=0.2
+    )
 
 
 def test_every_variable_is_described_and_the_root_has_the_settings(store):
@@ -67,7 +71,7 @@ def test_every_variable_is_described_and_the_root_has_the_settings(store):
         for variable in node.variables.values():
             assert variable.attrs["units"]
             assert variable.attrs["description"]
-    assert tree.attrs["format_version"] == 1
+    assert tree.attrs["format_version"] == 2
     assert Settings.checked(tree.attrs["settings"]) == Settings()
     xr.testing.assert_identical(tree, open_tree(store, consolidated=False))
 
@@ -84,9 +88,12 @@ def test_a_run_stores_what_the_functions_give(rate, seconds, client, tmp_path):
     np.testing.assert_allclose(stored["/gfm/error_db"][-300:], fit.error_db, atol=0.005)
     for tier in TIERS:
         found = gfmdask.segment(samples, rate, tier=tier)
-        for name in ("start", "end", "label", "eta", "beta", "gamma"):
+        for name in found.keys() - {"glrt", "delta_bic"}:
             np.testing.assert_array_equal(stored[f"/segments/{tier}/{name}"], found[name])
-        np.testing.assert_array_equal(stored[f"/boundaries/{tier}/glrt"], found.glrt[1:])
+        if "glrt" in found:
+            np.testing.assert_array_equal(stored[f"/boundaries/{tier}/glrt"], found.glrt[1:])
+    for name, values in gfmdask.tracks(samples, rate).items():
+        np.testing.assert_array_equal(stored[f"/tracks/{name}"], values)
 
 
 def test_one_worker_and_two_write_the_same_bytes(corpus, client, tmp_path, monkeypatch):

@@ -22,12 +22,12 @@ from gfmdask.analysis.features.stream import (
 )
 from gfmdask.analysis.segmenting import segmenter
 from gfmdask.analysis.tiers import series
-from gfmdask.analysis.tiers.segments import find_segments, glrt_curve
+from gfmdask.analysis.tiers.changes import change_curve, find_changes
 from gfmdask.errors import SettingsError
 from gfmdask.io.synthetic import synthesise
 from gfmdask.kernels.filterbank import apply_filters
 from gfmdask.kernels.highpass import remove_offset
-from gfmdask.settings.model import Request, Settings
+from gfmdask.stages.settings import Settings, SettingsFile
 
 RATE = 16_000
 both_tiers = pytest.mark.parametrize("tier", ["phones", "changes"])
@@ -200,7 +200,7 @@ def test_memory_does_not_grow_with_no_boundary(tier, gain):
     for minutes in (12, 36):
         long = {name: Repeated(array[5:-5], minutes * 6000) for name, array in arrays.items()}
         tracemalloc.start()
-        batches = find_segments(Features(long, minutes * 60, RATE), tier, getattr(Settings(), tier))
+        batches = find_changes(Features(long, minutes * 60, RATE), getattr(Settings(), tier))
         assert [len(batch["start"]) for batch in batches] == [1]
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
@@ -211,7 +211,7 @@ def test_memory_does_not_grow_with_no_boundary(tier, gain):
 def test_the_curve_passes_through_the_boundaries(talk, tier):
     found = segment(talk, RATE, tier=tier).isel(segment=slice(1, None))
     span = found.start[0].item(), found.start[-1].item()
-    times, curve = glrt_curve(measure_features(talk, RATE), tier, getattr(Settings(), tier), *span)
+    times, curve = change_curve(measure_features(talk, RATE), getattr(Settings(), tier), *span)
     assert (times[0], times[-1]) == span
     assert curve[np.isin(times, found.start)] == pytest.approx(found.glrt.values, rel=1e-5)
 
@@ -248,7 +248,7 @@ def test_filters_are_a_product(rows):
 
 def test_the_reports_set_up_is_a_settings_file(talk):
     values = tomllib.loads((Path(__file__).parents[1] / "jobs/report_speech.toml").read_text())
-    assert Request.checked(values).phones.search == "distbic"
+    assert SettingsFile.checked(values).phones.search == "distbic"
     found = segment(talk, RATE, **values["phones"])
     assert found.sizes["feature"] == 10
     assert found.sizes["segment"] > 4

@@ -1,16 +1,18 @@
 """The spectrogram."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import xarray as xr
 from numpy.typing import ArrayLike
 
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, checked_audio
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.spectra import power_spectra, raise_to_floor
 from gfmdask.settings.spectrogram import SpectrogramSettings
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 POWER = Variable(
     "power",
@@ -24,7 +26,7 @@ FREQUENCY = Variable("frequency", ("frequency",), "float64", "Hz", "Centre of th
 TIME = Variable("time", ("frame",), "float64", "s", "Centre of the frame, from the start")
 
 
-def spectrogram(samples: ArrayLike, rate: float, **options: Any) -> xr.DataArray:
+def spectrogram(samples: ArrayLike, rate: float, **options: Any) -> "xr.DataArray":
     """The power of mono `samples` over `frame` and `frequency`; frame i is centred at i × hop.
 
     `options` are the settings of `[spectrogram]`. As `rate` is the samples' own, the
@@ -58,7 +60,7 @@ def excerpt_power(excerpt: Excerpt, settings: SpectrogramSettings) -> np.ndarray
     return power
 
 
-def frequencies(settings: SpectrogramSettings) -> xr.Variable:
+def frequencies(settings: SpectrogramSettings) -> "xr.Variable":
     """The coordinate. It carries the window's σ in seconds, against which tonality is measured."""
     coordinate = FREQUENCY.label(np.fft.rfftfreq(settings.window, 1 / settings.rate))
     coordinate.attrs["window_sigma"] = settings.sigma_seconds
@@ -67,8 +69,10 @@ def frequencies(settings: SpectrogramSettings) -> xr.Variable:
 
 def labelled_power(
     power: Any, settings: SpectrogramSettings, source_rate: float, first_frame: int = 0
-) -> xr.DataArray:
+) -> "xr.DataArray":
     """Frames of one recording with their coordinates. Bins above `bandwidth` hold no signal."""
+    import xarray as xr
+
     frequency = frequencies(settings)
     frequency.attrs["bandwidth"] = settings.bandwidth(source_rate)
     frames = first_frame + np.arange(power.shape[0])

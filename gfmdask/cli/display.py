@@ -87,3 +87,16 @@ def echo_messages(title: str, messages: Mapping[str, str], listed_by: str) -> No
         click.echo(plain(f"  {name}: {message}"))
     if len(messages) > MOST_LISTED:
         click.echo(f"  and {len(messages) - MOST_LISTED:,} more, which {listed_by} lists")
+
+
+def echo_incomplete(older: Mapping[str, int], lacking: Mapping[str, int]) -> None:
+    """Both count recordings, by stage."""
+    if older:
+        counts = ", ".join(f"{name} of {count:,} recording(s)" for name, count in older.items())
+        click.echo(f"From an older version: {counts}. A run with --overwrite redoes them.")
+    if lacking:
+        counts = ", ".join(f"{name} of {count:,} recording(s)" for name, count in lacking.items())
+        click.echo(
+            f"Not computed yet: {counts}. A run needs their audio for that, and --stage for a "
+            "stage of your own."
+        )

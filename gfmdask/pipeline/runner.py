@@ -1,30 +1,35 @@
-"""A whole run, from its arguments to its summary."""
+"""A whole run, from its arguments to its summary: plan, execute, finalise."""
 
-import os
+import contextlib
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 from distributed import Client
 from rich.filesize import decimal
 
-from gfmdask.errors import NoAudioError, SettingsError
-from gfmdask.io.corpus import Entry, list_corpus
+from gfmdask.errors import DamageError
 from gfmdask.io.settings_file import read_settings_file
-from gfmdask.io.store.objects import PROGRESS
-from gfmdask.io.store.plan import Recording
-from gfmdask.io.store.writer import StoreWriter, claimed, holds_store
+from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.plan import Plan, Recording
+from gfmdask.io.store.recordings import message
+from gfmdask.io.store.writer import DryWriter, StoreWriter, claimed, holds_store
 from gfmdask.io.urls import Location
-from gfmdask.pipeline import planning, size, working
-from gfmdask.pipeline.backlog import Backlog
-from gfmdask.pipeline.crew import Crew, Hire
-from gfmdask.pipeline.goal import Goal, decide
-from gfmdask.pipeline.placement import place
+from gfmdask.pipeline import damage
+from gfmdask.pipeline.cluster.workers import Cluster, Workers
+from gfmdask.pipeline.executing.backlog import Backlog
+from gfmdask.pipeline.executing.steps import Execution
+from gfmdask.pipeline.finalising.steps import add_columns, finalise
+from gfmdask.pipeline.planning import redo, size
+from gfmdask.pipeline.planning import steps as planning
+from gfmdask.pipeline.planning.corpus import Corpus
+from gfmdask.pipeline.planning.goal import Goal, decide
+from gfmdask.pipeline.planning.recipe import Recipe
+from gfmdask.pipeline.planning.request import Request
 from gfmdask.pipeline.watcher import Summary, Watcher
-from gfmdask.settings.model import Request, merged
-
-MOST_WORKERS = 1024
+from gfmdask.stages.settings import merged
+from gfmdask.stages.stage import Stage
 
 
 def run(
@@ -34,102 +39,128 @@ def run(
     client: Client | str | None = None,
     workers: int | None = None,
     config: Location | None = None,
+    stages: Stage | str | Iterable[Stage | str] = (),
+    shard: str | None = None,
     overwrite: bool = False,
+    dry_run: bool = False,
     performance_report: Location | None = None,
     watcher: Watcher | None = None,
     **settings: Mapping[str, Any],
 ) -> Summary:
-    """Analyse a corpus into a store, doing only what is missing, changed or failed.
+    """Analyse a corpus into a store, doing only what is missing, changed, damaged or failed.
 
     `client` is a Dask client or a scheduler's address; without one, `workers` local processes
     are started. `settings` are the tables of a settings file, and win over those in `config`:
 
         run("corpus", "corpus.zarr", gfm={"components": 20}, outputs={"tiers": ["speech"]})
 
+    `stages` are your own (see `stage`). `shard`, such as "3/8", takes a fixed part of the corpus.
+    `overwrite` redoes the results of other settings and of older versions. `dry_run` changes
+    nothing, and says what would be done.
+
     A recording that cannot be read fails alone, and the summary gives its reason.
     """
-    changes = merged(read_settings_file(config) if config else {}, settings)
-    outputs = Request.checked(changes).outputs
-    changes.pop("outputs", None)
-    hire = _checked_hire(client, workers, performance_report)
-    watcher = watcher or Watcher()
-    entries, absence = _list(corpus, may_be_gone=holds_store(store))
-    with claimed(store) as writer, Crew(hire, writer, entries, watcher) as crew:
-        writer.recover()
-        goal = decide(writer, changes, outputs, overwrite)
-        if absence:
-            _require_no_audio(writer, goal, absence)
-            watcher.note(f"Working from the store alone: {absence}")
-        listed = planning.enrol(writer, crew, entries, goal)
-        analysed_seconds = _bring_up_to_date(writer, crew, listed, watcher)
-        recordings = list(writer.plan.recordings.values()) if absence else listed
-        return _summary(writer.objects.url, recordings, analysed_seconds)
+    tables = merged(read_settings_file(config) if config else {}, settings)
+    request = Request.checked(tables, stages, shard, overwrite)
+    cluster, watcher = Cluster.checked(client, workers, performance_report), watcher or Watcher()
+    listing = Corpus.listed(corpus, may_be_gone=holds_store(store))
+    with contextlib.ExitStack() as stack:
+        writer = DryWriter(Objects(store)) if dry_run else stack.enter_context(claimed(store))
+        goal = decide(writer.plan, request)
+        listing = listing.in_shard(goal.shard)
+        hands = stack.enter_context(Workers(cluster, writer, watcher, listing.entries))
+        if not dry_run:
+            writer.recover()
+            damage.repair_noted(writer, hands)
+            add_columns(
+                writer, hands, {k: v for k, v in goal.stages.items() if k not in goal.discarded}
+            )
+        listed, backlog = _plan(writer, hands, listing, goal, overwrite, watcher)
+        work = _work(writer.plan, goal, backlog)
+        if not dry_run and (backlog.partitions or writer.plan.is_unfinished()):
+            _execute_and_finalise(writer, hands, goal.recipe, backlog, watcher)
+        elif not dry_run:
+            writer.commit()
+        return _summary(writer, goal.recipe, listed, work)
 
 
-def _bring_up_to_date(
-    store: StoreWriter, crew: Crew, listed: Sequence[Recording], watcher: Watcher
-) -> float:
+def _plan(
+    store: StoreWriter,
+    workers: Workers,
+    corpus: Corpus,
+    goal: Goal,
+    overwrite: bool,
+    watcher: Watcher,
+) -> tuple[Sequence[Recording], Backlog]:
     plan = store.plan
-    if not plan.discarded:  # Before old results are withheld for a stage that cannot fit.
-        size.check_space(store, Backlog(store))
-    store.objects.remove(PROGRESS)
-    store.commit()
-    planning.survey(store, crew, listed)
-    place(plan)
-    store.commit()
-    backlog = Backlog(store)
-    if plan.pending() or plan.vacated:
-        watcher.note(f"Expected size of the store: {decimal(int(size.expected_bytes(plan)))}")
-        size.check_space(store, backlog)
-        crew.expect(backlog.seconds)
-        working.Analysis(store, crew, listed, watcher).run()
-        working.finalise(store, crew, watcher)
-    return backlog.seconds
+    is_new_stage = goal.stages.keys() - plan.stages.keys() and plan.partition_count
+    listed = planning.take_in(store, workers, corpus.entries, goal, overwrite)
+    if note := corpus.check_absence(plan, goal, listed):
+        watcher.note(note)
+    if plan.obsolete:
+        store.check_deleting()
+    elif is_new_stage:  # Before the store remembers a stage that cannot fit.
+        size.check_space(store, Backlog(plan, goal.recipe).stage_seconds)
+    if any(not each.survey and not each.error for each in listed):
+        store.commit()  # So that `info` counts them while they are surveyed.
+    planning.survey_and_place(store, workers, listed)
+    return listed or (list(plan.recordings.values()) if corpus.is_gone else []), Backlog(
+        plan, goal.recipe
+    )
 
 
-def _checked_hire(
-    client: Client | str | None, workers: int | None, report: Location | None
-) -> Hire:
-    usable = isinstance(client, Client) and client.status == "running" and not client.asynchronous
-    if not (usable or client is None or (isinstance(client, str) and client)):
-        raise SettingsError(
-            f"client = {client!r}: must be a scheduler's address, or a Dask Client that is open "
-            "and not asynchronous, such as cluster.get_client()"
-        )
-    if workers is not None and client is not None:
-        raise SettingsError("workers is the size of a local cluster, so it cannot go with another")
-    if not (workers is None or (isinstance(workers, Integral) and 1 <= workers <= MOST_WORKERS)):
-        raise SettingsError(f"workers = {workers!r}: must be an integer from 1 to {MOST_WORKERS}")
-    if report is not None and not os.access(f"{Path(report).parent}/", os.W_OK):
-        raise SettingsError(f"cannot write the performance report in {Path(report).parent}")
-    return Hire(client, workers, None if report is None else Path(report))
+def _execute_and_finalise(
+    store: StoreWriter, workers: Workers, recipe: Recipe, backlog: Backlog, watcher: Watcher
+) -> None:
+    plan = store.plan
+    store.begin()
+    watcher.note(f"Expected size of the store: {decimal(int(size.expected_bytes(plan)))}")
+    size.check_space(store, backlog.stage_seconds)
+    workers.expect(backlog.seconds)
+    while True:
+        try:
+            Execution(store, workers, recipe, watcher).run(backlog)
+            finalise(store, workers, (each for each in plan.recordings.values() if each.spans))
+            return
+        except DamageError as error:
+            watcher.note(
+                f"The store is damaged in {error.key}. Verifying it, to redo all that is hit."
+            )
+            if not damage.repair(store, workers, damage.holdings(store)):
+                raise
+            redo.redo_what_can_be(plan, recipe, overwrite=False)
+            store.commit()
+            backlog = Backlog(plan, recipe)
 
 
-def _list(
-    corpus: Location | Iterable[Location], may_be_gone: bool
-) -> tuple[list[Entry], NoAudioError | None]:
-    try:
-        return list_corpus(corpus), None
-    except NoAudioError as error:
-        if may_be_gone:
-            return [], error
-        raise
+def _work(plan: Plan, goal: Goal, backlog: Backlog) -> Summary:
+    """What is to be done, before any of it is."""
+    seconds = dict(backlog.stage_seconds)
+    added, hours = int(size.added_bytes(plan, seconds)), backlog.core_seconds / 3600
+    return Summary("", 0, {}, {}, 0, backlog.seconds, seconds, added, hours, goal.discarded)
 
 
-def _require_no_audio(store: StoreWriter, goal: Goal, absence: NoAudioError) -> None:
-    """A corpus may be gone if there is work to do, and the store holds all that it needs."""
-    pending = store.plan.pending()
-    if goal.needs_all_audio or store.unread(pending) or not (goal.added or pending):
-        raise absence
-
-
-def _summary(url: str, recordings: Sequence[Recording], analysed_seconds: float) -> Summary:
-    ok = [each for each in recordings if each.status == "ok"]
-    return Summary(
-        store=url,
+def _summary(
+    store: StoreWriter, recipe: Recipe, listed: Sequence[Recording], work: Summary
+) -> Summary:
+    plan = store.plan
+    ok = [each for each in listed if each.status == "ok"]
+    shown = [each for each in plan.recordings.values() if each.shown]
+    older = Counter(name for each in shown for name in redo.older_stages(recipe, each))
+    older["decoding"] = sum(map(redo.was_decoded_the_old_way, shown))
+    expected = {
+        name for name, each in plan.stages.items() if name in recipe.stages or each.origin == "user"
+    }
+    lacking = Counter(
+        name for each in shown for name in expected.difference(each.results, recipe.due(each))
+    )
+    return replace(
+        work,
+        store=store.objects.url,
         ok=len(ok),
-        failed={each.id: each.message for each in recordings if each.status == "failed"},
-        caveats={each.id: each.message for each in ok if each.message},
+        failed={each.id: each.failure for each in listed if each.status == "failed"},
+        caveats={each.id: text for each in ok if (text := message(each))},
         seconds=sum(each.duration for each in ok),
-        analysed_seconds=analysed_seconds,
+        older=dict(+older),
+        lacking=dict(sorted(lacking.items())),
     )

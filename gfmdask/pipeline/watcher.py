@@ -1,6 +1,6 @@
 """What a run tells whoever is watching."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 class Watcher:
@@ -18,15 +18,27 @@ class Watcher:
 
 @dataclass(frozen=True)
 class Summary:
-    """How the corpus that was given stands at the end of a run."""
+    """How the corpus that was given stands at the end of a run, or before a dry one."""
 
     store: str
     ok: int
     failed: dict[str, str]
-    """The reason, by id."""
+    """The reason, by id. Where only some stages failed, it names them, and the rest can be read."""
     caveats: dict[str, str]
     """For recordings that are ok but have a message, such as a file that was cut short."""
     seconds: float
     """Of audio that is ok."""
     analysed_seconds: float
-    """Of audio that this run worked on."""
+    """Of audio that this run worked on, or that a dry run would."""
+    stage_seconds: dict[str, float] = field(default_factory=dict)
+    """The same for each stage."""
+    added_bytes: int = 0
+    """An estimate of what that work adds to the store."""
+    core_hours: float = 0.0
+    """An estimate of what it takes."""
+    discarded: list[str] = field(default_factory=list)
+    """The stages whose earlier results were given up."""
+    older: dict[str, int] = field(default_factory=dict)
+    """For each stage, and for "decoding": the store's recordings that an older version did."""
+    lacking: dict[str, int] = field(default_factory=dict)
+    """For each stage: the store's recordings for which this run lacked the audio or the code."""

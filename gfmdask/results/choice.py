@@ -18,7 +18,7 @@ Names = str | Iterable[str] | None
 def choose_recordings(reader: StoreReader, wanted: Names = None) -> np.ndarray:
     """Rows of `recordings` that have results, in order of id. What is no id may be a pattern."""
     if wanted is None:
-        return by_id(reader, np.flatnonzero(reader.column("status") == "ok"))
+        return by_id(reader, np.flatnonzero(reader.ready))
     places = {place for name in listed(wanted) for place in _matching(reader, name)}
     return by_id(reader, np.fromiter(places, int))
 
@@ -35,12 +35,30 @@ def choose_tiers(reader: StoreReader, wanted: Names = None) -> list[str]:
     return [tier for tier in reader.tiers if tier in tiers]
 
 
-def unfinished(reader: StoreReader) -> str:
-    """A note on the recordings that have no results, or nothing."""
+def unfinished(reader: StoreReader, stages: Iterable[str] = ()) -> str:
+    """A note on the recordings that have no results, or none of these stages; or nothing."""
     status = reader.column("status")
-    counts = {name: np.count_nonzero(status == name) for name in ("failed", "pending")}
+    counts = {
+        name: np.count_nonzero((status == name) & ~reader.ready) for name in ("failed", "pending")
+    }
     said = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    return said and f"Left out, as they have no results: {said} of {len(status):,} recordings."
+    notes = [f"Left out, as they have no results: {said} of {len(status):,} recordings."] * bool(
+        said
+    )
+    for stage in stages:
+        if reader.schemas[stage].origin != "import" and (count := reader.lacking(stage)):
+            notes.append(
+                f"{count:,} recording(s) have no {stage}: it failed, or is yet to be computed."
+            )
+    return " ".join(notes)
+
+
+def check_computed(reader: StoreReader, recordings: Names, tiers: Names) -> None:
+    """A tier that is asked for by name, of a recording that is too, must not seem to be empty."""
+    for name in listed(recordings):
+        for tier in listed(tiers) if name in reader.places else ():
+            if reader.schemas[tier].origin != "import":
+                reader.recording(name).check_has(tier)
 
 
 def listed(names: Names) -> list[str]:
@@ -51,8 +69,8 @@ def listed(names: Names) -> list[str]:
 
 def _matching(reader: StoreReader, name: str) -> list[int]:
     if isinstance(name, str) and name not in reader.places and re.search(r"[*?]", name):
-        matches, status = re.compile(fnmatch.translate(name)).match, reader.column("status")
-        found = [at for each, at in reader.places.items() if matches(each) and status[at] == "ok"]
+        matches = re.compile(fnmatch.translate(name)).match
+        found = [at for each, at in reader.places.items() if matches(each) and reader.ready[at]]
         if not found:
             raise InputError(f"{reader.url} has no recording like {name!r} with results")
         return found
@@ -92,10 +110,12 @@ def first_frames(times: np.ndarray, hop: float) -> np.ndarray:
     return np.ceil(np.minimum(times / hop, 2**53).round(6)).astype(int)
 
 
-def frame_hop(reader: StoreReader) -> float:
-    """Seconds between the frames of the spectrogram and the GFM."""
-    return reader.settings.spectrogram.hop_samples / reader.settings.spectrogram.rate
+def frame_hop(reader: StoreReader, stage: str) -> float:
+    """Seconds between a stage's frames."""
+    samples, rate = reader.step(stage)
+    return samples / rate
 
 
-def frame_times(reader: StoreReader, frames: np.ndarray) -> np.ndarray:
-    return frames * reader.settings.spectrogram.hop_samples / reader.settings.spectrogram.rate
+def frame_times(reader: StoreReader, stage: str, frames: np.ndarray) -> np.ndarray:
+    samples, rate = reader.step(stage)
+    return frames * samples / rate

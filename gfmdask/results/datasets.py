@@ -1,47 +1,103 @@
 """One recording's frames as a lazy xarray dataset."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
 
-from gfmdask.analysis.features.stream import GRID
-from gfmdask.analysis.spectra import TIME
-from gfmdask.io.store.reader import Row, StoreReader
-from gfmdask.results.choice import Period
+from gfmdask.errors import InputError
+from gfmdask.io.store.blocks import read_rows
+from gfmdask.io.store.reader import StoredRecording, StoreReader
+from gfmdask.io.store.snapshot import Snapshot
+from gfmdask.results.choice import Period, frame_hop, frame_times
+
+TIME_ATTRS = {"units": "s", "description": "Centre of the frame, from the start"}
 
 
 def spectral_dataset(reader: StoreReader, recording: str, period: Period) -> xr.Dataset:
-    row, settings = reader.recording(recording), reader.settings.spectrogram
+    stored = reader.recording(recording)
     reader.check_stage("spectrogram")
-    groups = [group for group in ("spectrogram", "gfm") if group in reader.stages]
-    dataset = _frames(row, groups, "frame", period, settings.hop_samples, settings.rate)
-    dataset["frequency"].attrs["bandwidth"] = settings.bandwidth(row["rate"])
-    return dataset
-
-
-def feature_dataset(reader: StoreReader, recording: str, period: Period) -> xr.Dataset:
-    row = reader.recording(recording)
-    return _frames(row, ["features"], "feature", period, GRID.hop, GRID.rate)
-
-
-def _frames(
-    row: Row, groups: Sequence[str], axis: str, period: Period, hop: int, rate: int
-) -> xr.Dataset:
-    wanted, origin = period.frames(hop / rate, row[f"{axis}_count"]), row[f"{axis}_start"]
-    stored = xr.merge(_open_group(row.reader, group) for group in groups)
-    dataset = stored.isel(frame=slice(origin + wanted.start, origin + wanted.stop))
-    frames = np.arange(wanted.start, wanted.stop)
-    dataset = dataset.rename_dims(frame="time").drop_encoding()
-    dataset.attrs = {name: row[name] for name in ("recording", "duration", "rate")}
-    return dataset.assign_coords(
-        time=("time", frames * hop / rate, TIME.attrs), frame=("time", frames)
+    stages = ["spectrogram", *["gfm"] * stored.has("gfm")]
+    hertz, attrs = _frequency(reader.locate(stored.place)[0])
+    bandwidth = reader.spectrogram.bandwidth(stored["rate"])
+    frequency = xr.IndexVariable(
+        "frequency", hertz, attrs | {"bandwidth": bandwidth}, fastpath=True
     )
+    return _dataset(stored, stages, period, frequency=frequency)
 
 
-def _open_group(reader: StoreReader, group: str) -> xr.Dataset:
-    # Naming the backend's class spares xarray a search through every installed plugin.
-    backend = xr.backends.ZarrBackendEntrypoint
-    store: Any = reader.objects.zarr()
-    return xr.open_dataset(store, engine=backend, group=group, decode_timedelta=False)
+def group_dataset(
+    reader: StoreReader, recording: str, group: str | None, period: Period
+) -> xr.Dataset:
+    """The variables every 10 ms: the features, or else, with no `group`, all the tracks."""
+    stored = reader.recording(recording)
+    stages = [
+        name for name, each in reader.schemas.items() if each.frames and each.frames.group == group
+    ]
+    stages = stages if group else reader.track_stages
+    if not stages:
+        reader.check_stage(group or "tracks")
+        raise InputError(f"{reader.url} has no {group or 'tracks'}")
+    return _dataset(stored, list(filter(stored.has, stages)) or stages, period)
+
+
+def _dataset(
+    stored: StoredRecording, stages: Sequence[str], period: Period, **coords: Any
+) -> xr.Dataset:
+    reader, (store, row), variables = stored.reader, stored.reader.locate(stored.place), {}
+    for stage in stages:
+        stored.check_has(stage)
+        origin, count = (int(each[row]) for each in store.extent(stage))
+        wanted, described = (
+            period.frames(frame_hop(reader, stage), count),
+            store.schemas[stage].frames,
+        )
+        assert described is not None
+        for each in described.variables:
+            frames = _Frames(
+                store, f"{described.group}/{each.name}", origin + wanted.start, len(wanted)
+            )
+            lazy = indexing.MemoryCachedArray(indexing.LazilyIndexedArray(frames))
+            variables[each.name] = xr.Variable(
+                ("time", *each.dims[1:]), lazy, each.attrs, fastpath=True
+            )
+    numbers = np.arange(wanted.start, wanted.stop)
+    time = xr.IndexVariable("time", frame_times(reader, stages[0], numbers), TIME_ATTRS)
+    attrs = {name: stored[name] for name in ("recording", "duration", "rate")}
+    return xr.Dataset(variables, {**coords, "time": time, "frame": ("time", numbers)}, attrs)
+
+
+@functools.lru_cache(16)
+def _frequency(store: Snapshot) -> tuple[pd.Index, dict[str, Any]]:
+    array = store.array("spectrogram/frequency")
+    return pd.Index(read_rows(array, 0, None)), dict(array.attrs)
+
+
+class _Frames(BackendArray):
+    """Rows of a stored array, which are read when xarray wants their values."""
+
+    def __init__(self, store: Snapshot, path: str, first: int, count: int) -> None:
+        array = store.array(path)
+        self._store, self._path, self._first = store, path, first
+        self.shape, self.dtype = (count, *array.shape[1:]), array.dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        return indexing.explicit_indexing_adapter(
+            key, self.shape, indexing.IndexingSupport.BASIC, self._read
+        )
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        rows = range(self._first, self._first + self.shape[0])[key[0]]
+        start, stop = (rows, rows + 1) if isinstance(rows, int) else (rows.start, rows.stop)
+        try:
+            values = read_rows(self._store.array(self._path), start, max(start, stop))
+        finally:  # If a run has replaced them, that explains any error too.
+            self._store.check_current()
+        return np.asarray(
+            values[(0 if isinstance(rows, int) else slice(None, None, rows.step), *key[1:])]
+        )

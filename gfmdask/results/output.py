@@ -65,9 +65,8 @@ def local_path(source: StoreReader, out: Location) -> Path:
     location = absolute(out)
     if is_url(location):
         raise InputError(f"{location} is a URL; write to a local path, and then copy it there")
-    if source.objects.is_local and Path(location).resolve().is_relative_to(
-        Path(source.url).resolve()
-    ):
+    folders = (Path(each.url).resolve() for each in source.stores if each.objects.is_local)
+    if any(map(Path(location).resolve().is_relative_to, folders)):
         raise InputError(f"{location} is in the store, which only `gfmdask run` may change")
     return Path(location)
 

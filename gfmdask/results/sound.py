@@ -63,5 +63,7 @@ class Sound(NamedTuple):
 
 def sounds(reader: StoreReader, ids: Iterable[str]) -> dict[str, Sound]:
     """By id. A copy of a store that was made with Zarr or xarray does not know its audio."""
-    known = load_plan(reader.objects).recordings
+    ids = list(ids)
+    stores = {reader.locate(reader.places[id_])[0] for id_ in ids}
+    known = {k: each for store in stores for k, each in load_plan(store.objects).recordings.items()}
     return {id_: Sound(known[id_].entry, known[id_].surveyed) for id_ in ids if id_ in known}

@@ -33,8 +33,9 @@ def queried_spans(reader: StoreReader, sql: str, most: int | None = None) -> pa.
 def tier_spans(reader: StoreReader, tier: str, places: np.ndarray) -> pa.Table:
     """The tier's rows in these rows of `recordings`, less its pauses."""
     table, names = tables.segments(reader, [tier]), ("recording", "tier", "start", "end", "label")
-    spans = pa.Table.from_batches(table.scan(table.tracks(places), names), table.schema(names))
-    return spans.filter(pc.field("label") != "nonspeech")
+    spans = pa.Table.from_batches(table.scan(table.extents(places), names), table.schema(names))
+    pause = reader.tier(tier).pause
+    return spans if pause is None else spans.filter(pc.field("label") != pause)
 
 
 def places_of(reader: StoreReader, spans: pa.Table) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A store as the flat tables that SQL and pandas see. A column is read only if it is wanted."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.choice import WHOLE, Period, frame_times
 from gfmdask.results.means import MEANS, segment_means
-from gfmdask.results.rows import Rows, Tracks
+from gfmdask.results.rows import Extents, Kind, Rows
 
 GGD_PARAMETERS = ("eta", "beta", "gamma")
 
@@ -24,8 +24,10 @@ class Column(NamedTuple):
 class Table:
     batch_rows = 1 << 17
 
-    def __init__(self, reader: StoreReader, groups: Sequence[str], **columns: Column) -> None:
-        self.reader, self.groups = reader, groups
+    def __init__(
+        self, reader: StoreReader, stages: Sequence[str], kind: Kind, columns: Mapping[str, Column]
+    ) -> None:
+        self.reader, self.stages, self.kind = reader, stages, kind
         owner = Column(pa.string(), lambda rows: self._ids.take(rows.place))
         self.columns = {"recording": owner, **columns}
 
@@ -35,19 +37,19 @@ class Table:
             raise InputError(f"there is no column {unknown[0]!r}, only {', '.join(self.columns)}")
         return pa.schema({name: self.columns[name].type for name in names})
 
-    def tracks(self, places: np.ndarray) -> Tracks:
-        return Tracks.of(self.reader, self.groups, places)
+    def extents(self, places: np.ndarray, stages: Sequence[str] | None = None) -> Extents:
+        """With `stages`, only the rows of those."""
+        return Extents.of(self.reader, self.stages if stages is None else stages, places, self.kind)
 
     def size(self) -> int:
         """Its rows, or somewhat more."""
-        places = np.flatnonzero(self.reader.column("status") == "ok")
-        return int(self.tracks(places).count.sum())
+        return sum(self.reader.length(stage, self.kind) for stage in self.stages)
 
     def scan(
-        self, tracks: Tracks, names: Iterable[str], period: Period = WHOLE
+        self, extents: Extents, names: Iterable[str], period: Period = WHOLE
     ) -> Iterator[pa.RecordBatch]:
         schema = self.schema(names)
-        for rows in tracks.batches(self.batch_rows, period):
+        for rows in extents.batches(self.batch_rows, period):
             yield pa.record_batch([self._array(rows, name) for name in schema.names], schema)
 
     def _array(self, rows: Rows, name: str) -> pa.Array:
@@ -60,21 +62,20 @@ class Table:
 
 
 class Components(Table):
-    """Its tracks hold frames, and each frame gives a row for each slot that is in use."""
+    """Its extents hold frames, and each frame gives a row for each slot that is in use."""
 
     def __init__(self, reader: StoreReader) -> None:
-        slots = np.arange(reader.settings.gfm.components, dtype=np.int16)
+        self._slots = slots = np.arange(reader.all_settings["gfm"]["components"], dtype=np.int16)
         self.batch_rows = (1 << 19) // len(slots)
-        super().__init__(
-            reader,
-            ["gfm"],
-            **_frame_columns(),
-            component=Column(pa.int16(), lambda rows: np.tile(slots, (len(rows), 1))),
+        columns = {
+            **_frame_columns("gfm"),
+            "component": Column(pa.int16(), lambda rows: np.tile(slots, (len(rows), 1))),
             **_stored(pa.float32(), "weight", "center", "precision"),
-        )
+        }
+        super().__init__(reader, ["gfm"], "frames", columns)
 
     def size(self) -> int:
-        return super().size() * self.reader.settings.gfm.components
+        return super().size() * len(self._slots)
 
     def _array(self, rows: Rows, name: str) -> pa.Array:
         column, counts = self.columns[name], np.maximum(rows["n_components"], 0)
@@ -89,44 +90,59 @@ def segments(reader: StoreReader, tiers: Sequence[str]) -> Table:
         name: Column(pa.float64(), functools.partial(segment_means, name=name))
         for name in (MEANS if "gfm" in reader.stages else ())
     }
-    return Table(
-        reader,
-        [f"segments/{tier}" for tier in tiers],
-        tier=_tier_column(tiers),
+    columns = {
+        "tier": Column(pa.string(), tier_names),
         **_stored(pa.float64(), "start", "end"),
-        duration=Column(pa.float64(), durations),
+        "duration": Column(pa.float64(), durations),
         **_stored(pa.string(), "label"),
         **means,
-    )
+    }
+    return Table(reader, tiers, "segments", columns | own_columns(reader, tiers))
+
+
+def own_columns(reader: StoreReader, tiers: Sequence[str]) -> dict[str, Column]:
+    """The tiers' own columns that hold one value a row. Each is NULL in a tier that lacks it."""
+    variables = [
+        each for tier in tiers for each in reader.tier(tier).columns if len(each.dims) == 1
+    ]
+    columns = {}
+    for name in dict.fromkeys(each.name for each in variables):
+        kind = _arrow_type(*(each.dtype for each in variables if each.name == name))
+        columns[name] = Column(kind, functools.partial(_own_column, name=name, type=kind))
+    return columns
 
 
 def parameters(reader: StoreReader, tiers: Sequence[str]) -> Table:
     """The segments with their GΓD's parameters, which would make the plain table slow and wide."""
-    table = segments(reader, tiers)
+    table, kind = segments(reader, tiers), pa.list_(pa.float32())
     for name in GGD_PARAMETERS:
-        table.columns[name] = Column(pa.list_(pa.float32()), functools.partial(_lists, name=name))
+        table.columns[name] = Column(kind, functools.partial(_own_column, name=name, type=kind))
     return table
 
 
 def boundaries(reader: StoreReader, tiers: Sequence[str]) -> Table:
-    return Table(
-        reader,
-        [f"boundaries/{tier}" for tier in tiers],
-        tier=_tier_column(tiers),
+    """Only the tiers that tile a recording have them."""
+    columns = {
+        "tier": Column(pa.string(), tier_names),
         **_stored(pa.float64(), "time"),
         **_stored(pa.float32(), "glrt", "delta_bic"),
-    )
-
-
-def frames(reader: StoreReader) -> Table:
+    }
     return Table(
-        reader,
-        ["gfm"],
-        **_frame_columns(),
-        **_stored(pa.float32(), "tonality", "error_db"),
-        **_stored(pa.int16(), "n_components"),
-        **_stored(pa.bool_(), "converged"),
+        reader, [each for each in tiers if reader.tier(each).boundaries], "boundaries", columns
     )
+
+
+def frames(reader: StoreReader, stage: str) -> Table:
+    """A row for each frame, with the stage's variables that hold one value in a frame."""
+    described, columns = reader.schemas[stage].frames, _frame_columns(stage)
+    assert described is not None
+    flat = [each for each in described.variables if len(each.dims) == 1]
+    # The GFM's columns come in the order of the segments' means.
+    for each in sorted(
+        flat, key=lambda each: MEANS.index(each.name) if each.name in MEANS else len(MEANS)
+    ):
+        columns |= _stored(_arrow_type(each.dtype), each.name)
+    return Table(reader, [stage], "frames", columns)
 
 
 def durations(segments: Rows) -> np.ndarray:
@@ -149,22 +165,32 @@ def _variable(rows: Rows, name: str) -> np.ndarray:
     return rows[name]
 
 
-def _tier_column(tiers: Sequence[str]) -> Column:
-    return Column(pa.string(), lambda rows: pa.array(tiers, pa.string()).take(rows.group))
+def tier_names(of: Rows | Extents) -> pa.Array:
+    return pa.array(of.stages, pa.string()).take(of.stage)
 
 
-def _frame_columns() -> dict[str, Column]:
+def _frame_columns(stage: str) -> dict[str, Column]:
     return {
         "frame": Column(pa.int64(), lambda rows: rows.number),
-        "time": Column(pa.float64(), lambda rows: frame_times(rows.reader, rows.number)),
+        "time": Column(pa.float64(), lambda rows: frame_times(rows.reader, stage, rows.number)),
     }
 
 
-def _lists(rows: Rows, name: str) -> pa.Array:
-    """A variable over `feature`, whose size differs between tiers."""
+def _arrow_type(*dtypes: str) -> pa.DataType:
+    """One that holds them all."""
+    return pa.string() if "T" in dtypes else pa.from_numpy_dtype(np.result_type(*dtypes))
+
+
+def _own_column(rows: Rows, name: str, type: pa.DataType) -> pa.Array:
+    """A tier at a time, since tiers may lack the column, or give it another type or size."""
     parts = []
-    for index in np.unique(rows.group):
-        values = rows.where(rows.group == index)[name]
-        offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
-        parts.append(pa.ListArray.from_arrays(offsets, to_arrow(values.ravel())))
-    return pa.concat_arrays(parts).take(np.argsort(np.argsort(rows.group, kind="stable")))
+    for tier, within in rows.by_stage():
+        part = rows.where(within)
+        if all(each.name != name for each in rows.reader.tier(tier).columns):
+            parts.append(pa.nulls(len(part), type))
+        elif (values := part[name]).ndim == 1:
+            parts.append(to_arrow(values).cast(type))
+        else:
+            offsets = np.arange(len(values) + 1, dtype=np.int32) * values.shape[1]
+            parts.append(pa.ListArray.from_arrays(offsets, to_arrow(values.ravel())))
+    return pa.concat_arrays(parts).take(np.argsort(np.argsort(rows.stage, kind="stable")))

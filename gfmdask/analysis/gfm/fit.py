@@ -12,24 +12,14 @@ from numpy.typing import ArrayLike
 from gfmdask.analysis.gfm.axis import Axis, checked_curves
 from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures, grid_start, start_arrays
 from gfmdask.analysis.gfm.tonality import frame_tonality
+from gfmdask.analysis.gfm.variables import GFM_VARIABLES, SLOTS
 from gfmdask.analysis.inputs import real_array
-from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
 from gfmdask.kernels.gfm.exact import sum_mixtures
 from gfmdask.kernels.gfm.frames import fit_frames
 from gfmdask.kernels.gfm.options import SOLVERS, Options
 from gfmdask.settings.gfm import GfmSettings
 
-_SLOTS = ("frame", "component")
-GFM_VARIABLES = (
-    Variable("weight", _SLOTS, "float32", "1", "Height of the Gaussian, as power", bits=9),
-    Variable("center", _SLOTS, "float32", "Hz", "Its centre; rising, with NaN in unused slots"),
-    Variable("precision", _SLOTS, "float32", "Hz-2", "η in exp(-η (f - center)²)", bits=13),
-    Variable("n_components", ("frame",), "int16", "1", "Slots in use; -1 where there is no data"),
-    Variable("error_db", ("frame",), "float32", "dB", "RMS of 10 log10(power / fit)", bits=12),
-    Variable("tonality", ("frame",), "float32", "1", "From 0 for noise to 1 for tones", bits=9),
-    Variable("converged", ("frame",), "bool", "1", "Whether the objective had stopped changing"),
-)
 _DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
 """The store rounds to float32, but other data may need any scale, and a grid far from 0."""
 BATCH_POINTS = 1 << 17  # A batch stays in the processor's cache, and Ctrl-C is seen between two.
@@ -62,9 +52,9 @@ def fit_gfm(
     arrays = [power.variable.transpose(*others, dim).data]
     if start is not None:
         arrays += start_arrays(start, power, others)
-    fit_block = functools.partial(_fit_block, axis, settings)
+    fit = functools.partial(fit_block, axis, settings)
     lazy = any(hasattr(array, "dask") for array in arrays)
-    results = _lazily(fit_block, arrays, settings.components) if lazy else fit_block(*arrays)
+    results = _lazily(fit, arrays, settings.components) if lazy else fit(*arrays)
     units = _units(power, dim)
     variables = {
         each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
@@ -120,14 +110,14 @@ def _units(power: xr.DataArray, dim: str) -> dict[str, dict[str, str]]:
     return {name: {"units": unit} for name, unit in zip(PARAMETERS, units, strict=True)}
 
 
-def _lazily(fit_block: Any, arrays: list[Any], components: int) -> tuple[Any, ...]:
+def _lazily(fit: Any, arrays: list[Any], components: int) -> tuple[Any, ...]:
     import dask.array as da
 
     inputs = ",".join(["(x)", *["(s)"] * (len(arrays) - 1)])
-    outputs = ",".join("(k)" if each.dims == _SLOTS else "()" for each in GFM_VARIABLES)
+    outputs = ",".join("(k)" if each.dims == SLOTS else "()" for each in GFM_VARIABLES)
     chunks = next(array for array in arrays if hasattr(array, "dask")).chunks[:-1]
     return da.apply_gufunc(
-        fit_block,
+        fit,
         f"{inputs}->{outputs}",
         *(da.asarray(array).rechunk((*chunks, -1)) for array in arrays),
         output_dtypes=_DTYPES,
@@ -135,13 +125,13 @@ def _lazily(fit_block: Any, arrays: list[Any], components: int) -> tuple[Any, ..
     )
 
 
-def _fit_block(
+def fit_block(
     axis: Axis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The values of `GFM_VARIABLES`, for curves along the last axis."""
     curves = power.reshape(-1, power.shape[-1])
     starts = [each.reshape(len(curves), each.shape[-1]) for each in start]
-    slots = [(settings.components,) if each.dims == _SLOTS else () for each in GFM_VARIABLES]
+    slots = [(settings.components,) if each.dims == SLOTS else () for each in GFM_VARIABLES]
     results = [np.empty((len(curves), *s), dtype) for s, dtype in zip(slots, _DTYPES, strict=True)]
     step = max(1, BATCH_POINTS // len(axis.x))
     for first in range(0, len(curves), step):

@@ -5,12 +5,29 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gfmdask.analysis.schema import Variable
 from gfmdask.analysis.segmenting.blocks import Blocks
 from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.kernels.rounding import keep_bits
 from gfmdask.kernels.segment.curve import add_ranges
 
 PARAMETER_BITS = 9  # η is good to 1 %, so more would only cost space.
+
+GGD_COLUMNS = (
+    Variable("eta", ("segment", "feature"), "float32", "1", "Shape η of the feature's GΓD"),
+    Variable("beta", ("segment", "feature"), "float32", "1", "Rate β of the feature's GΓD"),
+    Variable("gamma", ("segment", "feature"), "float32", "1", "Exponent γ of the feature's GΓD"),
+)
+BOUNDARY_COLUMNS = (
+    Variable("glrt", ("boundary",), "float32", "nat", "Gain in log-likelihood on the two windows"),
+    Variable(
+        "delta_bic",
+        ("boundary",),
+        "float32",
+        "nat",
+        "Gain in log-likelihood on the segments beside it, less the penalty",
+    ),
+)
 
 Batch = dict[str, np.ndarray]
 """Segments: `start` and `end`, the start's `glrt` and `delta_bic`, and the GΓD's parameters."""

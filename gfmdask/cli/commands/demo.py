@@ -54,8 +54,8 @@ def _draw(store: Path, reference: Path | None, picture: Path) -> None:
 
     reader = StoreReader(store)
     name = reader.recordings.query("status == 'ok'").index[0]
-    row, hop = reader.recording(name), reader.settings.spectrogram.hop
-    power = reader.rows("spectrogram/power", row["frame_start"], row["frame_count"])
+    row, hop = reader.recording(name), reader.spectrogram.hop
+    power = row.rows("spectrogram", "power")
     loudest = power[: int(PICTURE_SECONDS / hop)].sum(axis=1).argmax() * hop
     end = min(PICTURE_SECONDS, row["duration"])
     plot_recording(store, name, picture, end=end, frame_time=loudest, reference=reference)

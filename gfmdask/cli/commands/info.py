@@ -8,7 +8,7 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every failure.")
 def info(store: str, as_json: bool) -> None:
     """Show what STORE holds, and what is done, failed and pending. Works during a run."""
-    from gfmdask.cli.display import clock, echo_messages, plain
+    from gfmdask.cli.display import clock, echo_incomplete, echo_messages, plain
     from gfmdask.results.overview import overview
 
     facts = overview(store)
@@ -20,12 +20,13 @@ def info(store: str, as_json: bool) -> None:
         f"Recordings: {facts['done']:,} done, {len(facts['failed']):,} failed, "
         f"{facts['pending']:,} pending"
     )
-    if facts["ok"] < facts["done"] or facts["pending"]:
+    if facts["pending"]:
         click.echo(f"  The run has not finished; {facts['ok']:,} are ok and can be read so far.")
     click.echo(f"Audio: {clock(facts['seconds'])}")
-    click.echo(f"Stages: {', '.join(facts['stages'])}")
+    click.echo(plain(f"Stages: {', '.join(facts['stages'])}"))
     for tier, count in facts["segments"].items():
-        click.echo(f"Segments in {tier}: {count:,}")
+        click.echo(plain(f"Segments in {tier}: {count:,}"))
+    echo_incomplete(facts["older"], facts["lacking"])
     click.echo("Settings:")
     for table, values in facts["settings"].items():
         click.echo(f"  {table}: {', '.join(f'{key}={value}' for key, value in values.items())}")

@@ -19,7 +19,7 @@ MOST_ROWS = 1000
 def query(store: str, sql: str, format: str, memory: str | None) -> None:
     """Answer SQL over STORE, with DuckDB. SQL may be - for standard input.
 
-    The tables are recordings, segments, boundaries, frames, components and parameters;
+    The tables are recordings, segments, boundaries, tracks, frames, components and parameters;
     "DESCRIBE segments" lists one's columns. A query cannot change the store or read other files.
     """
     from gfmdask.io.store.reader import StoreReader
@@ -35,7 +35,7 @@ def query(store: str, sql: str, format: str, memory: str | None) -> None:
         else:
             write = answers.write_csv if format == "csv" else answers.write_json
             write(batches, sys.stdout.buffer)
-    if note := unfinished(reader):
+    if note := unfinished(reader, reader.stages_read()):
         click.echo(note, err=True)
 
 

@@ -1,15 +1,31 @@
 import contextlib
+import inspect
 import tomllib
 from typing import Any
 
 import click
 
+from gfmdask.cli.options import cluster_options
+
+# The setting for which each of these flags stands.
+FLAGS = {
+    "channels": "audio.channels",
+    "tiers": "outputs.tiers",
+    "gfm": "outputs.gfm",
+    "spectrogram": "outputs.spectrogram",
+    "tracks": "outputs.tracks",
+    "features": "outputs.features",
+}
+
+
+def switch(name: str, help: str) -> Any:
+    return click.option(f"--{name}/--no-{name}", default=None, help=help)
+
 
 @click.command()
 @click.argument("corpus")
 @click.argument("store")
-@click.option("--workers", type=int, metavar="N", help="Local workers [default: up to one a core].")
-@click.option("--scheduler", metavar="ADDRESS", help="Join this Dask cluster instead.")
+@cluster_options
 @click.option("--config", metavar="FILE.toml", help="A settings file. Flags win over it.")
 @click.option(
     "--set",
@@ -19,49 +35,61 @@ import click
     help="One setting, such as gfm.components=20. May be repeated.",
 )
 @click.option("--channels", metavar="mix|split|N", help="N counts from 1 [default: mix].")
-@click.option("--tiers", metavar="LIST", help="[default: phones,speech,changes]")
-@click.option("--gfm/--no-gfm", default=None, help="Fit the mixtures [default: yes].")
 @click.option(
-    "--spectrogram/--no-spectrogram",
-    default=None,
-    help="Without it, only features and segments are kept [default: yes, or as the store is].",
+    "--tiers",
+    metavar="LIST",
+    callback=lambda _, __, text: None if text is None else text.replace(",", " ").split(),
+    help="Such as phones,speech [default: all].",
 )
-@click.option("--overwrite", is_flag=True, help="Redo the stages that changed settings affect.")
+@switch("spectrogram", "Keep the spectrogram. Without it, there are no mixtures or tracks either.")
+@switch("gfm", "Fit the mixtures.")
+@switch("tracks", "Measure pitch, formants and the other tracks.")
+@switch("features", "Keep what the tiers read, so that they can be redone with no audio.")
+@click.option(
+    "--stage",
+    "stages",
+    multiple=True,
+    metavar="MODULE:NAME",
+    help="Also run this stage of your own. May be repeated.",
+)
+@click.option("--shard", metavar="I/N", help="Take only the Ith of N fixed parts of the corpus.")
+@click.option(
+    "--overwrite", is_flag=True, help="Redo the results of other settings and of older versions."
+)
+@click.option("--dry-run", is_flag=True, help="Say what would be done, and change nothing.")
+@click.option("--json", "as_json", is_flag=True, help="Print progress and the end as JSON lines.")
 @click.option("--performance-report", metavar="FILE.html", help="Save the dashboard's record.")
 def run(
-    corpus: str,
-    store: str,
-    scheduler: str | None,
-    assignments: tuple[str, ...],
-    channels: str | None,
-    tiers: str | None,
-    gfm: bool | None,
-    spectrogram: bool | None,
-    **arguments: Any,
+    corpus: str, store: str, assignments: tuple[str, ...], as_json: bool, **options: Any
 ) -> None:
     """Analyse CORPUS into STORE, or finish or extend an earlier run.
 
     CORPUS is a folder, an audio file, a list of paths, a CSV, a Lhotse manifest or a Kaldi
-    folder. Either may be a URL, such as s3://bucket/audio. A rerun keeps the store's settings.
+    folder. Either may be a URL, such as s3://bucket/audio. A new store gets every stage that is
+    not turned off, and a rerun keeps the store's stages and settings.
     """
-    from gfmdask.cli.running import SOME_FAILED, run_with_display
-    from gfmdask.settings.model import Request
+    from gfmdask.cli import running
 
-    flags = {
-        "audio.channels": channels,
-        "outputs.tiers": None if tiers is None else tiers.replace(",", " ").split(),
-        "outputs.gfm": gfm,
-        "outputs.spectrogram": spectrogram,
-    }
-    given = dict(map(_assignment, assignments))
-    given |= {key: value for key, value in flags.items() if value is not None}
+    flags = {key: options.pop(flag) for flag, key in FLAGS.items()}
+    with running.errors_as_json() if as_json else contextlib.nullcontext():
+        given = dict(map(_assignment, assignments))
+        tables = _tables(given | {key: value for key, value in flags.items() if value is not None})
+        start = running.run_with_json if as_json else running.run_with_display
+        if start(corpus, store, **options, **tables).failed:
+            raise SystemExit(running.SOME_FAILED)
+
+
+def _tables(values: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    from gfmdask.errors import SettingsError
+    from gfmdask.pipeline import runner
+
     tables: dict[str, dict[str, Any]] = {}
-    for key, value in given.items():
+    for key, value in values.items():
         table, _, name = key.partition(".")
+        if table in inspect.signature(runner.run).parameters:  # It would be taken for that.
+            raise SettingsError(f"unknown setting {table}")
         tables.setdefault(table, {})[name] = value
-    Request.checked(tables)  # Before a table's name could be taken for one of run's arguments.
-    if run_with_display(corpus, store, client=scheduler, **arguments, **tables).failed:
-        raise SystemExit(SOME_FAILED)
+    return tables
 
 
 def _assignment(text: str) -> tuple[str, Any]:

@@ -1,16 +1,21 @@
 """How a variable becomes a Zarr array."""
 
 import functools
+import json
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import zarr
 from zarr.abc.store import Store
 from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
+from zarr.core.buffer import default_buffer_prototype
 from zarr.storage import MemoryStore, StorePath
 
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.rounding import keep_bits
+
+_WRITE_BLANKS: Any = {"write_empty_chunks": True}  # So that an absent chunk always means damage.
 
 
 @dataclass(frozen=True)
@@ -31,23 +36,20 @@ class ArraySpec:
     def path(self) -> str:
         return f"{self.group}/{self.name}"
 
-    def create(self, store: Store, length: int, **attrs: float) -> zarr.Array:
-        variable = self.variable
-        text = variable.dtype == "T"
-        shuffled = BloscCodec(cname="lz4", clevel=5, shuffle="bitshuffle")  # As small as zstd.
-        return zarr.create_array(
-            store,
-            name=self.path,
-            shape=(length, *self.row_shape),
-            dtype=np.dtype(variable.dtype),
-            chunks=(self.block // self.parts, *self.row_shape),
-            shards=(self.block, *self.row_shape) if self.parts > 1 else None,
-            compressors=ZstdCodec(level=1, checksum=True) if text else (shuffled, Crc32cCodec()),
-            fill_value=variable.missing,
-            dimension_names=variable.dims,
-            attributes={**variable.attrs, **attrs},
-            config={"write_empty_chunks": True},
-        )
+    def chunk_key(self, number: int) -> str:
+        return f"{self.path}/c/{number}" + "/0" * len(self.row_shape)
+
+    def metadata(self, length: int, **attrs: float) -> dict[str, Any]:
+        """What the array's zarr.json holds."""
+        document = _metadata(self)
+        shape, attributes = [length, *self.row_shape], document["attributes"] | attrs
+        return document | {"shape": shape, "attributes": attributes}
+
+    def encode(self, values: np.ndarray) -> bytes:
+        """The stored object of a block that starts with these rows."""
+        written: dict[str, Any] = {}
+        self.open(MemoryStore(written))[: len(values)] = values
+        return written[self.chunk_key(0)].to_bytes()
 
     def open(self, store: Store) -> zarr.Array:
         """The array with no end, so that a task need not wait for the metadata, or read it."""
@@ -63,6 +65,31 @@ class ArraySpec:
         return values if self.variable.bits is None else keep_bits(values, self.variable.bits)
 
 
+def open_array(store: Store, path: str, metadata: dict[str, Any]) -> zarr.Array:
+    """An array whose metadata is at hand, so that Zarr need not read it."""
+    return zarr.Array(zarr.AsyncArray(metadata, StorePath(store, path), _WRITE_BLANKS))  # type: ignore[call-overload]
+
+
 @functools.cache
 def _endless(spec: ArraySpec) -> zarr.Array:
-    return spec.create(MemoryStore(), spec.block * 2**30)
+    variable = spec.variable
+    text = variable.dtype == "T"
+    shuffled = BloscCodec(cname="lz4", clevel=5, shuffle="bitshuffle")  # As small as zstd.
+    return zarr.create_array(
+        MemoryStore(),
+        shape=(spec.block * 2**30, *spec.row_shape),
+        dtype=np.dtype(variable.dtype),
+        chunks=(spec.block // spec.parts, *spec.row_shape),
+        shards=(spec.block, *spec.row_shape) if spec.parts > 1 else None,
+        compressors=ZstdCodec(level=1, checksum=True) if text else (shuffled, Crc32cCodec()),
+        fill_value=variable.missing,
+        dimension_names=variable.dims,
+        attributes=dict(variable.attrs),
+        config=_WRITE_BLANKS,
+    )
+
+
+@functools.cache
+def _metadata(spec: ArraySpec) -> dict[str, Any]:
+    (document,) = _endless(spec).metadata.to_buffer_dict(default_buffer_prototype()).values()
+    return json.loads(document.to_bytes())

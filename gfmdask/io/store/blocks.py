@@ -1,14 +1,37 @@
 """Read rows from arrays, a stored block at a time."""
 
+import errno
 import functools
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import zarr
 
-from gfmdask.errors import StoreError
-from gfmdask.io.urls import remote_errors
+from gfmdask.errors import DamageError, StoreError
+
+
+class Span(NamedTuple):
+    """Rows of an array."""
+
+    start: int
+    stop: int
+
+    @property
+    def size(self) -> int:
+        return self.stop - self.start
+
+    def within(self, other: "Span") -> "Span":
+        return Span(max(self.start, other.start), min(self.stop, other.stop))
+
+
+class RowSource(Protocol):
+    dtype: np.dtype
+
+    def read(self, start: int, stop: int) -> np.ndarray: ...
+
+    def take(self, rows: np.ndarray) -> np.ndarray: ...
 
 
 def split(start: int, stop: int, block: int) -> Iterator[tuple[int, slice]]:
@@ -47,17 +70,22 @@ class BlockCache:
 
 
 def read_rows(array: zarr.Array, start: int, stop: int | None) -> np.ndarray:
-    with remote_errors():
-        try:
-            return np.asarray(array[start:stop])
-        except (ValueError, RuntimeError) as error:  # From a checksum or a codec.
-            raise StoreError(f"the store is damaged in {array.path}: {error}") from None
+    url = getattr(array.store, "url", "the store")
+    try:
+        return np.asarray(array[start:stop])
+    except (StoreError, MemoryError):
+        raise
+    except Exception as error:  # A checksum or a codec may raise any kind.
+        # A shard's index is sought from its end, which fails so if the shard is cut short.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise StoreError(f"cannot read {array.path} in {url}: {error}") from None
+        raise DamageError(url, array.path, f"cannot be decoded ({error})") from None
 
 
 class Window:
     """One recording's rows of a stored array, read as they are sliced."""
 
-    def __init__(self, cache: BlockCache, start: int, length: int) -> None:
+    def __init__(self, cache: RowSource, start: int, length: int) -> None:
         self._cache, self._start, self._length = cache, start, length
 
     def __len__(self) -> int:

@@ -1,8 +1,17 @@
-"""The store's format version."""
+"""The store's format version, and where it keeps what is not an array."""
 
 from gfmdask.errors import StoreError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+ROOT = "zarr.json"
+# Zarr never looks beneath an array, so its readers neither list these objects nor warn of them.
+LEDGER = "recordings/status/ledger"
+PLAN = f"{LEDGER}/plan.jsonl.gz"
+JOURNAL = f"{LEDGER}/journal"
+STAGED_ROWS = f"{LEDGER}/rows"
+RUNNING = f"{LEDGER}/running.txt"
+DAMAGE = f"{LEDGER}/damage.json"
 
 
 def check_format(version: int, url: str) -> None:

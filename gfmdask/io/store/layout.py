@@ -1,21 +1,17 @@
-"""The arrays that each stage writes, and their blocks."""
+"""The arrays that follow from a stage's schema, and their blocks."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gfmdask.analysis.features.stream import FEATURES, GRID, SIZES
+from gfmdask.analysis.features.stream import GRID
 from gfmdask.analysis.framing import Grid
-from gfmdask.analysis.gfm.fit import GFM_VARIABLES
-from gfmdask.analysis.schema import Variable
-from gfmdask.analysis.spectra import POWER, frame_grid
-from gfmdask.analysis.tiers.segments import BOUNDARY_VARIABLES, SEGMENT_VARIABLES, feature_count
+from gfmdask.analysis.schema import BOUNDARY_TIME, SPAN_COLUMNS, Axis, Frames, Schema, Variable
+from gfmdask.analysis.spectra import frame_grid
 from gfmdask.io.store.arrays import ArraySpec
-from gfmdask.io.store.plan import Axis
-from gfmdask.settings.model import Settings
+from gfmdask.stages.settings import Settings
 
 FRAME_BLOCK = 16_384
 ROW_BLOCK = 65_536
-AXES: dict[str, Axis] = {"features": "feature", "spectrogram": "frame", "gfm": "frame"}
 RECORDING_ID = Variable("recording", ("recording",), "T", "1", "The recording's id")
 
 
@@ -29,31 +25,40 @@ def block_frames(axis: Axis, settings: Settings) -> int:
     return FRAME_BLOCK >> halvings
 
 
-def frame_arrays(stage: str, settings: Settings) -> list[ArraySpec]:
-    block = block_frames(AXES[stage], settings)
-    if stage == "spectrogram":
-        return [ArraySpec(stage, POWER, (settings.spectrogram.window // 2 + 1,), block, parts=8)]
-    if stage == "gfm":
-        return _specs(stage, GFM_VARIABLES, {"component": settings.gfm.components}, block)
-    return _specs(stage, FEATURES, SIZES, block)
+def frame_arrays(frames: Frames, settings: Settings) -> list[ArraySpec]:
+    block = block_frames(frames.axis, settings)
+    return _specs(frames.group, frames.variables, frames.sizes, block, frames.parts)
 
 
-def table_arrays(table: str, tier: str, settings: Settings) -> list[ArraySpec]:
-    """The columns of `segments/<tier>` or `boundaries/<tier>`."""
-    variables = SEGMENT_VARIABLES if table == "segments" else BOUNDARY_VARIABLES
-    owner = replace(RECORDING_ID, dims=variables[0].dims[:1])
-    sizes = {"feature": feature_count(tier, getattr(settings, tier))}
-    return _specs(f"{table}/{tier}", [owner, *variables], sizes, ROW_BLOCK)
+def table_arrays(schema: Schema) -> dict[str, list[ArraySpec]]:
+    """The columns of a tier's `segments` and, if it has them, its `boundaries`."""
+    if (tier := schema.tier) is None:
+        return {}
+    tables = {"segments": (*SPAN_COLUMNS, *tier.columns)}
+    if tier.boundaries:
+        tables["boundaries"] = (BOUNDARY_TIME, *tier.boundaries)
+    return {
+        table: _specs(
+            f"{table}/{schema.key}",
+            [replace(RECORDING_ID, dims=variables[0].dims), *variables],
+            tier.sizes,
+            ROW_BLOCK,
+        )
+        for table, variables in tables.items()
+    }
 
 
-def groups(stage: str) -> list[str]:
-    return [stage] if stage in AXES else [f"segments/{stage}", f"boundaries/{stage}"]
+def stage_arrays(schema: Schema, settings: Settings) -> list[ArraySpec]:
+    """All of a stage's arrays outside `recordings`."""
+    if schema.frames:
+        return frame_arrays(schema.frames, settings)
+    return [spec for specs in table_arrays(schema).values() for spec in specs]
 
 
 def _specs(
-    group: str, variables: Iterable[Variable], sizes: Mapping[str, int], block: int
+    group: str, variables: Iterable[Variable], sizes: Mapping[str, int], block: int, parts: int = 1
 ) -> list[ArraySpec]:
     return [
-        ArraySpec(group, each, tuple(sizes[dim] for dim in each.dims[1:]), block)
+        ArraySpec(group, each, tuple(sizes[dim] for dim in each.dims[1:]), block, parts)
         for each in variables
     ]

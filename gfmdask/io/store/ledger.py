@@ -1,39 +1,84 @@
-"""What lets a run resume: the plan, and a record of each finished piece of work."""
+"""Save and load the plan, and the journal of what a run has finished since it was saved."""
 
-import hashlib
+import gzip
+import io
 import json
-from typing import Any
+import zlib
+from collections.abc import Iterable, Iterator
 
-from gfmdask.io.store.objects import LEDGER, Objects
-from gfmdask.io.store.plan import Plan
-from gfmdask.settings.model import STAGES, Settings
+from pydantic import TypeAdapter, ValidationError
 
-PLAN = f"{LEDGER}/plan.jsonl.gz"
+from gfmdask.errors import StoreError
+from gfmdask.io.store import migration
+from gfmdask.io.store.format import FORMAT_VERSION, JOURNAL, PLAN, check_format
+from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.plan import Plan, Recording, Result
+
+_PLAN = TypeAdapter(Plan)
+_RECORDING = TypeAdapter(Recording)
+
+
+def plan_bytes(plan: Plan) -> bytes:
+    """Gzipped JSON lines: the plan itself, and then a line for each recording."""
+    head = {"format_version": FORMAT_VERSION, **_PLAN.dump_python(plan, exclude={"recordings"})}
+    buffer = io.BytesIO()
+    with io.BufferedWriter(gzip.GzipFile("", "wb", 1, buffer, mtime=0)) as lines:
+        lines.write(_line(head))
+        for recording in plan.recordings.values():
+            if len(recording.results) > 1:  # The order in which jobs ended must leave no trace.
+                recording.results = dict(sorted(recording.results.items()))
+            lines.write(_line(_RECORDING.dump_python(recording)))
+    return buffer.getvalue()
+
+
+def format_of(content: bytes) -> int:
+    with gzip.open(io.BytesIO(content)) as lines:
+        return json.loads(next(lines))["format_version"]
 
 
 def load_plan(objects: Objects, only: str | None = None) -> Plan:
-    content = objects.read(PLAN)
-    return Plan() if content is None else Plan.from_bytes(content, objects.url, only)
+    """The plan as it stands, in today's format. With `only`, an id, others are mostly left out."""
+    if (content := objects.read(PLAN)) is None:
+        return Plan()
+    mark = b"" if only is None else json.dumps(only).encode()
+    try:
+        with gzip.open(io.BytesIO(content)) as lines:
+            head = json.loads(next(lines))
+            check_format(version := head.pop("format_version"), objects.url)
+            rows: Iterator[dict] = (json.loads(line) for line in lines if mark in line)
+            if version == 1:
+                head, rows = migration.converted(objects, head, rows)
+            plan = _PLAN.validate_python(head)
+            plan.recordings = {each.id: each for each in map(_RECORDING.validate_python, rows)}
+    except (EOFError, StopIteration, gzip.BadGzipFile, zlib.error, ValidationError) as error:
+        raise StoreError(
+            f"{objects.url} is damaged: {PLAN} cannot be read ({type(error).__name__}). "
+            "Put it back from a copy, or run into a new store."
+        ) from None
+    if plan.journal:
+        _replay(objects, plan)
+    return plan
 
 
-class Records:
-    """One stage's records. Each is written last, so work that has none is done again."""
-
-    def __init__(self, objects: Objects, stage: str, settings: Settings) -> None:
-        # Named for the settings, so that a straggler from an older run cannot vouch for this one.
-        relevant = settings.model_dump_json(include=set(STAGES[stage]))
-        self.folder = f"{stage_folder(stage)}/{hashlib.sha256(relevant.encode()).hexdigest()[:12]}"
-        self._objects = objects
-
-    def done(self) -> set[str]:
-        return set(self._objects.names(f"{self.folder}/done"))
-
-    def write(self, unit: str, note: Any = None) -> None:
-        self._objects.write(f"{self.folder}/done/{unit}", json.dumps(note).encode())
-
-    def read(self, unit: str) -> Any:
-        return json.loads(self._objects.read(f"{self.folder}/done/{unit}") or b"null")
+def write_journal(objects: Objects, plan: Plan, number: int, changed: Iterable[Recording]) -> None:
+    """Note how these recordings now stand. What their results describe must be on the disk."""
+    states = {each.id: (each.shown, each.redoing, each.results) for each in changed}
+    objects.write(f"{JOURNAL}/{plan.journal}/{number}", zlib.compress(_line(states), 1))
 
 
-def stage_folder(stage: str) -> str:
-    return f"{LEDGER}/stages/{stage}"
+def _replay(objects: Objects, plan: Plan) -> None:
+    folder = f"{JOURNAL}/{plan.journal}"
+    for number in sorted(int(name) for name in objects.names(folder) if name.isdecimal()):
+        try:
+            states = json.loads(zlib.decompress(objects.read(f"{folder}/{number}") or b""))
+        except zlib.error:  # The work that it told of is done again.
+            continue
+        for name, (shown, redoing, results) in states.items():
+            if recording := plan.recordings.get(name):
+                recording.shown, recording.redoing = shown, redoing
+                recording.results = {stage: Result(*each) for stage, each in results.items()}
+
+
+def _line(value: object) -> bytes:
+    # Python's JSON, as pydantic's would turn a manifest's NaN into null.
+    return f"{json.dumps(value, separators=(',', ':'))}\n".encode()

@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 import filelock
 
 from gfmdask.errors import StoreError
-from gfmdask.io.store.objects import LEDGER, Objects
+from gfmdask.io.store.format import LEDGER
+from gfmdask.io.store.objects import Objects
 
 LEASES = f"{LEDGER}/leases"
 RENEW_SECONDS = 3.0
 LEASE_SECONDS = 30.0
+ENDED = b"ended"
 
 Check = Callable[[], None]
 """Raises if the claim has been lost."""
@@ -38,7 +40,10 @@ def _file_lock(objects: Objects) -> Iterator[Check]:
 
 @contextlib.contextmanager
 def _lease(objects: Objects) -> Iterator[Check]:
-    """Leases are numbered, and the highest holds the store for as long as it is renewed."""
+    """Leases are numbered, and the highest holds the store for as long as it is renewed.
+
+    The highest is never deleted, or a suspended run would find its number given out again.
+    """
     number = _latest(objects)
     if number and _is_renewed(objects, f"{LEASES}/{number}"):
         raise _busy(objects)
@@ -48,18 +53,20 @@ def _lease(objects: Objects) -> Iterator[Check]:
         objects.filesystem.pipe_file(objects.path(key), uuid.uuid4().bytes, mode="create")
     except FileExistsError:
         raise _busy(objects) from None
-    ended, lost = threading.Event(), threading.Event()
+    if _latest(objects) != number:  # This run was suspended while others came and went.
+        raise _busy(objects)
+    objects.tidy_away(f"{LEASES}/{number - 1}")
+    ended = threading.Event()
 
     def renew() -> None:
         while not ended.wait(RENEW_SECONDS):
             with contextlib.suppress(Exception):  # The next renewal may get through.
                 if _latest(objects) != number:
-                    return lost.set()
+                    return
                 objects.write(key, uuid.uuid4().bytes)
-        return None
 
     def check() -> None:
-        if lost.is_set():
+        if _latest(objects) != number:
             raise StoreError(f"this run's lease on {objects.url} ran out, and another took over")
 
     renewer = threading.Thread(target=renew, daemon=True)
@@ -70,7 +77,7 @@ def _lease(objects: Objects) -> Iterator[Check]:
         ended.set()
         renewer.join()
         if _latest(objects) == number:
-            objects.remove(LEASES)
+            objects.write(key, ENDED)
 
 
 def _latest(objects: Objects) -> int:
@@ -80,7 +87,7 @@ def _latest(objects: Objects) -> int:
 def _is_renewed(objects: Objects, key: str) -> bool:
     """Watching, rather than reading a time, needs no two clocks to agree."""
     first, deadline = objects.read(key), time.monotonic() + LEASE_SECONDS
-    while first is not None and time.monotonic() < deadline:
+    while first not in (None, ENDED) and time.monotonic() < deadline:
         time.sleep(RENEW_SECONDS / 3)
         if objects.read(key) != first:
             return True

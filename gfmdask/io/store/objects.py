@@ -3,34 +3,19 @@
 import contextlib
 import glob
 import os
+import re
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from fsspec.implementations.local import LocalFileSystem
-from zarr.abc.store import Store
-from zarr.storage import FsspecStore, LocalStore
 
 from gfmdask.errors import StoreError
+from gfmdask.io.store.format import LEDGER
 from gfmdask.io.urls import absolute, locate, remote_errors
 
-# Zarr never looks beneath an array, so its readers neither list these objects nor warn of them.
-LEDGER = "recordings/status/ledger"
-PROGRESS = f"{LEDGER}/progress.json"
-UNFINISHED = ".partial"  # Zarr gives its own unfinished files this suffix too.
-
-
-class _RemoteStore(FsspecStore):
-    """An outage must come out as an OSError, for which no recording is blamed."""
-
-    async def get(self, *arguments: Any, **options: Any) -> Any:
-        with remote_errors():
-            return await super().get(*arguments, **options)
-
-    async def set(self, *arguments: Any, **options: Any) -> None:
-        with remote_errors():
-            await super().set(*arguments, **options)
+_UNFINISHED = re.compile(r"\.[0-9a-f]+\.partial$")  # Zarr names its unfinished files so too.
 
 
 class Objects:
@@ -41,18 +26,24 @@ class Objects:
         if not self.is_local and glob.has_magic(self._root):  # fsspec would expand it to delete.
             raise StoreError(f"a store's URL cannot hold *, ? or [: {self.url}")
 
-    def zarr(self) -> Store:
-        return LocalStore(self._root) if self.is_local else _RemoteStore.from_url(self.url)
-
     def path(self, key: str = "") -> str:
+        if ".." in key.split("/"):  # Keys come from the plan, which anyone may have written.
+            raise StoreError(f"{self.url} names {key}, which lies outside it")
         return f"{self._root}/{key}".rstrip("/")
 
     @remote_errors()
     def read(self, key: str) -> bytes | None:
         try:
+            if self.is_local:  # A fifth of the time that fsspec takes, and every read pays it.
+                return Path(self.path(key)).read_bytes()
             return self.filesystem.cat_file(self.path(key))
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+    @remote_errors()
+    def exists(self, key: str) -> bool:
+        self.filesystem.invalidate_cache()
+        return bool(self.filesystem.exists(self.path(key)))
 
     @remote_errors()
     def differing(self, contents: Mapping[str, bytes]) -> list[str]:
@@ -65,26 +56,45 @@ class Objects:
 
     @remote_errors()
     def write_all(self, contents: Mapping[str, bytes]) -> None:
-        """Write objects in no particular order."""
+        """Write objects in no particular order, and without waiting for the disk."""
         if self.is_local:
             for key, content in contents.items():
-                self.write(key, content)
+                self.write(key, content, synced=False)
         elif contents:
             self.filesystem.pipe({self.path(key): content for key, content in contents.items()})
 
-    @remote_errors()
-    def write(self, key: str, content: bytes) -> None:
-        if not self.is_local:
-            self.filesystem.pipe_file(self.path(key), content)
-            return
-        target = Path(self.path(key))
+    def write(self, key: str, content: bytes, *, synced: bool = True) -> None:
+        if self.is_local:
+            with self.creating(key, synced=synced) as draft:
+                draft.write_bytes(content)
+        else:
+            self.write_all({key: content})
+
+    @contextlib.contextmanager
+    def creating(self, key: str, *, synced: bool = True) -> Iterator[Path]:
+        """A local file to write, which becomes the object if the block ends with no error."""
+        target = Path(self.path(key) if self.is_local else f"{tempfile.gettempdir()}/gfmdask")
         target.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = target.with_suffix(f".{uuid.uuid4().hex}{UNFINISHED}")
+        draft = target.with_suffix(f".{uuid.uuid4().hex}.partial")
         try:
-            unfinished.write_bytes(content)
-            unfinished.replace(target)
+            yield draft
+            if not self.is_local:
+                with remote_errors():
+                    self.filesystem.put_file(str(draft), self.path(key))
+                return
+            if synced:
+                _sync(draft)
+            draft.replace(target)
+            if synced:
+                _sync(target.parent)
         finally:
-            unfinished.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
+
+    def sync(self, key: str) -> None:
+        """Have an object from `write_all` outlast a power cut. Object storage needs no help."""
+        if self.is_local:
+            _sync(path := Path(self.path(key)))
+            _sync(path.parent)
 
     @remote_errors()
     def names(self, folder: str = "") -> list[str]:
@@ -94,7 +104,8 @@ class Objects:
             paths = self.filesystem.ls(self.path(folder), detail=False)
         except FileNotFoundError:
             return []
-        return [path.rstrip("/").rpartition("/")[2] for path in paths]
+        inside = (path.rstrip("/") for path in paths if path.rstrip("/") != self.path(folder))
+        return [path.rpartition("/")[2] for path in inside]
 
     @remote_errors()
     def holds_nothing(self) -> bool:
@@ -104,20 +115,44 @@ class Objects:
             return False
         return all(f"{self.path(LEDGER)}/".startswith(f"{path}/") for path in self._paths())
 
-    @remote_errors()
     def remove(self, key: str) -> None:
-        """Delete an object, or a folder and all in it."""
+        """Delete an object, or a folder and all in it, and make sure that it is gone."""
+        self.tidy_away(key)
+        # s3fs passes over the keys that it was not allowed to delete.
+        if self.exists(key) and (self.is_local or self.filesystem.find(self.path(key))):
+            raise StoreError(f"cannot delete {key} in {self.url}; allow deleting, and try again")
+
+    @remote_errors()
+    def tidy_away(self, key: str) -> None:
+        """Delete what does no harm if it stays, as it does where deleting is not allowed."""
         self.filesystem.invalidate_cache()
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(FileNotFoundError, PermissionError):
             self.filesystem.rm(self.path(key), recursive=True)
+
+    def remove_empty_folders(self, folder: str) -> None:
+        """This one and those above it. Object storage has no folders."""
+        with contextlib.suppress(OSError):
+            while self.is_local and folder:
+                os.rmdir(self.path(folder))
+                folder = folder.rpartition("/")[0]
 
     def remove_unfinished(self) -> None:
         """Delete what killed writers left. Object storage keeps no half-written object."""
         for path in self._paths() if self.is_local else ():
-            if path.endswith(UNFINISHED):
+            if _UNFINISHED.search(path):
                 Path(path).unlink(missing_ok=True)
 
     def _paths(self) -> Iterator[str]:
         walk = os.walk if self.is_local else self.filesystem.walk
         for folder, folders, files in walk(self._root):
             yield from (f"{folder}/{name}" for name in (*folders, *files) if name)
+
+
+def _sync(path: Path) -> None:
+    if os.name == "nt" and path.is_dir():  # Windows cannot open a folder.
+        return
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

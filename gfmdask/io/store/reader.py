@@ -1,61 +1,98 @@
-"""Read a store's arrays and index, with no xarray, pandas or kernels to load."""
+"""Read one store, or several as one, with no xarray, pandas or kernels to load."""
 
 import functools
-import json
+import glob
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import zarr
 
-from gfmdask.errors import InputError, StoreError
-from gfmdask.io.store.blocks import BlockCache, Window, read_rows
-from gfmdask.io.store.format import check_format
-from gfmdask.io.store.objects import PROGRESS, Objects
-from gfmdask.settings.model import TIERS, Settings
+from gfmdask.analysis.schema import Schema, Tier
+from gfmdask.errors import InputError
+from gfmdask.io.store import shards
+from gfmdask.io.store.blocks import RowSource, Window
+from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.snapshot import Snapshot
+from gfmdask.io.urls import Location, absolute
+from gfmdask.settings.spectrogram import SpectrogramSettings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gfmdask.analysis.features.stream import Features
+    from gfmdask.io.store.plan import Recording
+    from gfmdask.stages.settings import Settings
+    from gfmdask.stages.stage import Inputs
+
+FEATURE_STEP = (160, 16_000)  # Samples between two frames of the features, and their rate.
+_LEADING = ("recording", "status", "message", "duration", "path", "rate", "channels")
 
 
 class StoreReader:
-    def __init__(self, url: str | os.PathLike[str]) -> None:
-        self.objects = Objects(url)
-        self.url = self.objects.url
-        self._metadata = self.objects.read("zarr.json")
-        try:
-            self.root = zarr.open_group(self.objects.zarr(), mode="r", zarr_format=3)
-            attrs = cast(dict[str, Any], self.root.attrs.asdict())
-            self.format_version: int = attrs["format_version"]
-        except (FileNotFoundError, NotADirectoryError, KeyError, ValueError):
-            raise StoreError(f"there is no gfmdask store at {self.url}") from None
-        check_format(self.format_version, self.url)
-        self.settings = Settings.checked(attrs["settings"])
-        self.stages: list[str] = attrs["stages"]
-        self.tiers: list[str] = [tier for tier in TIERS if tier in self.stages]
-        self._caches: dict[str, BlockCache] = {}
-        self._columns: dict[str, np.ndarray] = {}
+    """A recording's `place` is its row in `recordings`. Rows of other arrays are found by
+    `extent`, and mean something only to `cache` and `rows`, as they also say which store."""
 
-    def array(self, path: str) -> zarr.Array:
-        return cast(zarr.Array, self.root[path])
+    def __init__(self, url: Location) -> None:
+        self.url = absolute(url)
+        urls = shards.matching(self.url) if glob.has_magic(self.url) else [self.url]
+        self.stores = [Snapshot(Objects(each)) for each in urls]
+        shards.check_alike(self.stores)
+        self._firsts = np.cumsum([0, *(len(each.ids) for each in self.stores)])
+        self.format_version = min(each.format_version for each in self.stores)
+        self.schemas: dict[str, Schema] = shards.joined_schemas(self.stores)
+        self.all_settings = {k: v for each in self.stores for k, v in each.settings.items()}
+        """As plain tables, with those of the user's own stages."""
+        self.tiers = [name for name, schema in self.schemas.items() if schema.tier]
+        groups = (each.frames.group if each.frames else name for name, each in self.schemas.items())
+        self.stages = list(dict.fromkeys(groups))
+        """As users know them: the features count as one."""
+        self.track_stages = [
+            name
+            for name, each in self.schemas.items()
+            if each.frames and each.frames.axis == "feature" and each.frames.group != "features"
+        ]
+        """The stages that give tracks: variables every 10 ms that are meant for people."""
+        self.ready = np.concatenate([each.ready for each in self.stores])
+        """For each recording, whether it has results."""
+        self._columns: dict[str, np.ndarray] = {}
+        self._located: set[str] = set()
+        self._caches: dict[str, RowSource] = {}
+
+    @functools.cached_property
+    def settings(self) -> "Settings":
+        """Those of the built-in stages. This loads their code."""
+        from gfmdask.stages.settings import Settings
+
+        known = Settings.model_fields
+        return Settings.checked(
+            {key: each for key, each in self.all_settings.items() if key in known}
+        )
+
+    @functools.cached_property
+    def spectrogram(self) -> SpectrogramSettings:
+        return SpectrogramSettings.checked(self.all_settings["spectrogram"])
+
+    def step(self, stage: str) -> tuple[int, int]:
+        """The samples between two of a stage's frames, and their rate."""
+        if (frames := self.schemas[stage].frames) and frames.axis == "feature":
+            return FEATURE_STEP
+        return self.spectrogram.hop_samples, self.spectrogram.rate
 
     @functools.cached_property
     def columns(self) -> list[str]:
         """The variables of `recordings`."""
-        leading = ["recording", "status", "message", "duration", "path", "rate", "channels"]
-        names = cast(zarr.Group, self.root["recordings"]).array_keys()
-        return list(dict.fromkeys([*leading, *sorted(names)]))
+        names = {name for store in self.stores for name in store.column_names()}
+        return list(dict.fromkeys([*_LEADING, *sorted(names)]))
 
     def column(self, name: str) -> np.ndarray:
         """A variable of `recordings`, read once. Text comes as objects."""
         if name not in self._columns:
-            values = read_rows(self.array(f"recordings/{name}"), 0, None)
-            self._columns[name] = values.astype(object) if values.dtype.kind == "T" else values
+            self._columns[name] = shards.joined_column(self.stores, name)
         return self._columns[name]
+
+    def column_type(self, name: str) -> np.dtype:
+        return shards.column_type(self.stores, name)
 
     @functools.cached_property
     def recordings(self) -> "pd.DataFrame":
@@ -76,15 +113,27 @@ class StoreReader:
         place = self.places.get(recording)
         if place is None:
             raise InputError(f"{self.url} has no recording {recording!r}{self._hint(recording)}")
-        if (status := self.column("status")[place]) != "ok":
+        if not self.ready[place]:
+            status = self.column("status")[place]
             failed = status == "failed"
             reason = self.column("message")[place] if failed else "its run has not finished"
             raise InputError(f"{recording!r} has no results ({status}): {reason}")
         return place
 
-    def recording(self, recording: str) -> "Row":
-        """The row of a recording that has results."""
-        return Row(self, self.place(recording))
+    def recording(self, recording: str) -> "StoredRecording":
+        """A recording that has results."""
+        return StoredRecording(self, self.place(recording))
+
+    def locate(self, place: int) -> tuple[Snapshot, int]:
+        """The store that holds a recording, and its row there."""
+        number = int(self._firsts.searchsorted(place, "right")) - 1
+        return self.stores[number], place - int(self._firsts[number])
+
+    def tier(self, name: str) -> Tier:
+        self.check_tier(name)
+        tier = self.schemas[name].tier
+        assert tier is not None
+        return tier
 
     def check_stage(self, stage: str) -> None:
         if stage not in self.stages:
@@ -95,43 +144,63 @@ class StoreReader:
             held = ", ".join(self.tiers) or "none"
             raise InputError(f"{self.url} has no tier {tier!r}; it has: {held}")
 
-    def segments(self, recording: str, tier: str, columns: Iterable[str]) -> dict[str, np.ndarray]:
-        """Columns of one recording's rows in `segments/<tier>`."""
-        self.check_tier(tier)
-        row = self.recording(recording)
-        start, count = row[f"{tier}_segment_start"], row[f"{tier}_segment_count"]
-        return {name: self.rows(f"segments/{tier}/{name}", start, count)[:] for name in columns}
+    def versions(self, stage: str) -> np.ndarray:
+        """Which version of a stage made each recording's results: 0 for none, -1 if it failed."""
+        return np.concatenate([each.versions(stage) for each in self.stores])
 
-    def features(self, recording: str) -> "Features":
-        from gfmdask.analysis.features.stream import FEATURES, Features
+    def has(self, stage: str) -> np.ndarray:
+        """For each recording, whether it has the results of a stage."""
+        return self.versions(stage) > 0
 
-        row = self.recording(recording)
-        start, count = row["feature_start"], row["feature_count"]
-        arrays = {each.name: self.rows(f"features/{each.name}", start, count) for each in FEATURES}
-        return Features(arrays, row["duration"], row["rate"])
+    def stages_read(self) -> list[str]:
+        """Those whose results have been looked for so far."""
+        return [name for name in self.schemas if name in self._located]
 
-    def rows(self, path: str, start: int, count: int) -> Window:
-        """Rows of an array, read as they are sliced."""
-        return Window(self.cache(path), int(start), int(count))
+    def lacking(self, stage: str) -> int:
+        """How many recordings have results, but not those of this stage."""
+        return sum(each.lacking(stage) for each in self.stores)
 
-    def cache(self, path: str) -> BlockCache:
+    def extent(self, stage: str, places: np.ndarray, table: str = "segments") -> np.ndarray:
+        """The first row of each of these recordings in a stage's arrays, and how many it has."""
+        self._located.add(stage)
+        extents = np.zeros((2, len(places)), int)
+        numbers = self._firsts.searchsorted(places, "right") - 1
+        for number in np.unique(numbers).tolist():
+            within = numbers == number
+            rows = places[within] - self._firsts[number]
+            start, count = self.stores[number].extent(stage, table)
+            extents[:, within] = start[rows] + shards.ROWS_A_STORE * number, count[rows]
+        return extents
+
+    def path(self, stage: str, variable: str, table: str = "segments") -> str:
+        return shards.array_path(self.schemas[stage], variable, table)
+
+    def cache(self, stage: str, variable: str, table: str = "segments") -> RowSource:
         """An array whose latest blocks stay in memory."""
-        if path not in self._caches:
-            self._caches[path] = BlockCache(self.array(path))
+        if (path := self.path(stage, variable, table)) not in self._caches:
+            self._caches[path] = shards.joined_array(self.stores, stage, variable, table)
         return self._caches[path]
 
-    def analysed(self) -> int:
-        """How many pending recordings wait only for their run to join its tables."""
-        return json.loads(self.objects.read(PROGRESS) or b"0")
+    def length(self, stage: str, table: str = "segments") -> int:
+        """The rows of a stage's arrays, with those that no recording owns."""
+        frames = self.schemas[stage].frames
+        path = self.path(stage, frames.variables[0].name if frames else "recording", table)
+        return sum(each.nodes[path]["shape"][0] for each in self.stores if path in each.nodes)
+
+    def segments(self, recording: str, tier: str, columns: Iterable[str]) -> dict[str, np.ndarray]:
+        """Columns of one recording's rows in a tier."""
+        self.check_tier(tier)
+        stored = self.recording(recording)
+        return {name: stored.rows(tier, name)[:] for name in columns}
 
     def is_stale(self) -> bool:
-        """Whether a run has changed the store's layout or settings since it was opened."""
-        return self.objects.read("zarr.json") != self._metadata
+        """Whether a run has changed anything since the store was opened."""
+        return any(each.is_stale() for each in self.stores)
 
     def check_current(self) -> None:
-        """After reading: a run moves rows, so what was read with an older index may be wrong."""
-        if self.is_stale():
-            raise StoreError(f"a run changed {self.url} while it was being read; try again")
+        """After reading: a run may replace results, and then what was read may be wrong."""
+        for store in self.stores:
+            store.check_current()
 
     def _hint(self, recording: str) -> str:
         ids = self.column("recording")
@@ -141,11 +210,61 @@ class StoreReader:
 
 
 @dataclass(frozen=True)
-class Row:
-    """A row of `recordings`. Only the columns that are asked for are read."""
+class StoredRecording:
+    """Its columns of `recordings`, by name, and its results. Only what is asked for is read."""
 
     reader: StoreReader
     place: int
 
     def __getitem__(self, name: str) -> Any:
+        store, row = self.reader.locate(self.place)
+        if f"recordings/{name}" in store.nodes:
+            return store.column(name).item(row)
         return self.reader.column(name).item(self.place)
+
+    def has(self, stage: str) -> bool:
+        store, row = self.reader.locate(self.place)
+        return bool(store.versions(stage)[row] > 0)
+
+    def check_has(self, stage: str) -> None:
+        if not self.has(stage):
+            reason = self["message"] if self["status"] == "failed" else "no run has computed it yet"
+            raise InputError(f"{self['recording']!r} has no {stage}: {reason}")
+
+    def rows(self, stage: str, variable: str) -> Window:
+        """Its frames or rows of one of a stage's variables, read as they are sliced."""
+        self.check_has(stage)
+        store, row = self.reader.locate(self.place)
+        start, count = (int(each[row]) for each in store.extent(stage))
+        start += shards.ROWS_A_STORE * self.reader.stores.index(store)
+        return Window(self.reader.cache(stage, variable), start, count)
+
+    def inputs(self, stage: str) -> "Inputs":
+        """What a built-in stage reads, with the store's settings, so that it can be tried again."""
+        from gfmdask.stages.registry import STAGES
+        from gfmdask.stages.stage import Inputs, stages_read
+
+        sections = dict(self.reader.settings)
+        arrays, tiers, measures = dict[str, Any](), {}, dict[str, Any]()
+        for name in stages_read(STAGES[stage].schema(sections.get(stage))):
+            if (schema := self.reader.schemas.get(name)) is None:
+                raise InputError(
+                    f"{self.reader.url} does not hold what {stage} reads ({name}); add it with "
+                    f"`gfmdask run --features --tiers {stage}`"
+                )
+            measures |= {each.name: self[each.name] for each in schema.measures}
+            if schema.frames:
+                arrays |= {
+                    each.name: self.rows(name, each.name) for each in schema.frames.variables
+                }
+            if schema.tier:
+                tiers[name] = {each: self.rows(name, each)[:] for each in schema.tier.flat_columns}
+        facts = self["duration"], self["rate"]
+        return Inputs(arrays, *facts, tiers, measures, sections, self["recording"])
+
+    def planned(self) -> "Recording | None":
+        """Its source and survey, by which its audio is read. A copy by xarray has no plan."""
+        from gfmdask.io.store.ledger import load_plan
+
+        store, _ = self.reader.locate(self.place)
+        return load_plan(store.objects, self["recording"]).recordings.get(self["recording"])

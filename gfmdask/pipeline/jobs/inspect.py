@@ -18,7 +18,8 @@ class Inspection(Job):
     phase: ClassVar[str]
 
     def run(self) -> list[tuple[str, object]]:
-        return [(recording.id, self._finding(recording)) for recording in self.recordings]
+        with audio.keep_open():
+            return [(recording.id, self._finding(recording)) for recording in self.recordings]
 
     def _finding(self, recording: Recording) -> object:
         try:

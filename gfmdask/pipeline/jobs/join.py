@@ -1,5 +1,6 @@
 """Copy staged rows into a block of a table."""
 
+import functools
 import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,37 +8,60 @@ from typing import NamedTuple
 import numpy as np
 
 from gfmdask.io.store import layout
+from gfmdask.io.store.blocks import Span
 from gfmdask.io.store.staging import StagedRows
 from gfmdask.pipeline.jobs.job import Job
 
 
 class Stretch(NamedTuple):
-    """Consecutive staged rows of one recording."""
+    """Consecutive rows of one recording."""
 
+    at: int
+    """Where they go in the table."""
     recording: str
-    partition: int
-    start: int
-    stop: int
+    file: int
+    first: int
+    """The number of the first among the recording's rows."""
+    size: int
 
 
 @dataclass(eq=False)
 class Join(Job):
     table: str
     tier: str
-    first_row: int
     stretches: list[Stretch]
+    """In rising order, and all in one block."""
 
     def run(self) -> None:
-        specs = layout.table_arrays(self.table, self.tier, self.target.settings)
+        schema = self.target.schemas[self.tier]
+        specs = layout.table_arrays(schema)[self.table]
         writer = self.target.writer(specs)
-        staged = StagedRows(self.target.objects, self.target.records(self.tier))
-        at = self.first_row
-        for partition, group in itertools.groupby(self.stretches, lambda each: each.partition):
-            names, _, starts, stops = zip(*group, strict=True)
-            wanted = np.concatenate(list(map(np.arange, starts, stops))) - starts[0]
-            rows = staged.read(partition, starts[0], stops[-1])
+        names = list({"start", *(spec.name for spec in specs)})
+        open_file = functools.partial(StagedRows, self.target.objects, schema, names=names)
+        staged = functools.lru_cache(8)(open_file)
+        for stretches in self._runs(staged):
+            at, recording, file, first, _ = stretches[0]
+            start, sizes = staged(file).span(recording).start + first, [s.size for s in stretches]
+            firsts = [staged(file).span(each.recording).start + each.first for each in stretches]
+            rows = staged(file).read(Span(start, firsts[-1] + sizes[-1]))
+            skipped = np.subtract(firsts, start) - np.cumsum([0, *sizes[:-1]])
+            wanted = np.arange(sum(sizes)) + skipped.repeat(sizes)
             columns = {name: column[wanted] for name, column in rows.items()}
-            columns["recording"] = np.repeat(np.array(names, "T"), np.subtract(stops, starts))
+            columns["recording"] = np.array([each.recording for each in stretches], "T").repeat(
+                sizes
+            )
             columns["time"] = columns["start"]  # A boundary is the start of the segment after it.
-            at = writer.write(at, columns)
-        writer.flush()
+            writer.write(at, columns)
+        writer.close()
+
+    def _runs(self, staged: "functools._lru_cache_wrapper[StagedRows]") -> list[list[Stretch]]:
+        """Stretches that follow one another in the table and in one file are copied together."""
+        runs = [[self.stretches[0]]]
+        for last, each in itertools.pairwise(self.stretches):
+            follows = (each.file, each.at) == (last.file, last.at + last.size)
+            span = staged(each.file).span
+            if follows and span(each.recording).start == span(last.recording).stop:
+                runs[-1].append(each)
+            else:
+                runs.append([each])
+        return runs

@@ -10,12 +10,18 @@ import numpy as np
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
-from gfmdask.results.choice import Names, choose_recordings, choose_tiers, unfinished
+from gfmdask.results.choice import (
+    Names,
+    check_computed,
+    choose_recordings,
+    choose_tiers,
+    unfinished,
+)
 from gfmdask.results.exports import per_recording
 from gfmdask.results.exports.formats import FORMATS
 from gfmdask.results.exports.one_file import WRITERS
 from gfmdask.results.output import STANDARD_OUTPUT, new_file, new_files
-from gfmdask.results.rows import LABELLED_TIER, Tracks
+from gfmdask.results.rows import Extents
 
 
 class Exported(NamedTuple):
@@ -52,14 +58,14 @@ def export(
     places = choose_recordings(reader, recordings)
     if not len(places):
         raise InputError(f"there is nothing to export. {unfinished(reader)}".strip())
-    groups = [f"segments/{tier}" for tier in chosen]
+    check_computed(reader, recordings, tiers)
     if name := FORMATS[format].file_name:
         out = Path(out, name) if _is_folder(out) else out
-        count = _write_one(format, Tracks.of(reader, groups, places), out, overwrite)
+        count = _write_one(format, Extents.of(reader, chosen, places), out, overwrite)
     else:
         as_stored = places[np.argsort(reader.column("feature_start")[places])]
-        count = _write_each(format, Tracks.of(reader, groups, as_stored), out, overwrite)
-    return Exported(os.fspath(out), len(places), chosen, count, unfinished(reader))
+        count = _write_each(format, Extents.of(reader, chosen, as_stored), out, overwrite)
+    return Exported(os.fspath(out), len(places), chosen, count, unfinished(reader, chosen))
 
 
 def _checked_format(format: str | None, out: Location) -> str:
@@ -76,8 +82,8 @@ def _checked_format(format: str | None, out: Location) -> str:
 
 
 def _chosen_tiers(reader: StoreReader, tiers: Names, format: str) -> list[str]:
-    if tiers is None and FORMATS[format].speech_only and LABELLED_TIER in reader.tiers:
-        tiers = LABELLED_TIER
+    if tiers is None and FORMATS[format].speech_only and "speech" in reader.tiers:
+        tiers = "speech"
     if not (chosen := choose_tiers(reader, tiers)):
         raise InputError(f"there is no tier to export; {reader.url} has {len(reader.tiers)}")
     return chosen
@@ -87,21 +93,21 @@ def _is_folder(out: Location) -> bool:
     return out != STANDARD_OUTPUT and (os.path.isdir(out) or os.fspath(out).endswith(("/", os.sep)))
 
 
-def _write_one(format: str, tracks: Tracks, out: Location, overwrite: bool) -> int:
-    with new_file(tracks.reader, out, overwrite) as file:
+def _write_one(format: str, extents: Extents, out: Location, overwrite: bool) -> int:
+    with new_file(extents.reader, out, overwrite) as file:
         if not os.fspath(out).lower().endswith(".gz"):
-            return WRITERS[format](tracks, file)
+            return WRITERS[format](extents, file)
         with gzip.GzipFile("", "wb", 1, file, mtime=0) as packed:
-            return WRITERS[format](tracks, cast(BinaryIO, packed))
+            return WRITERS[format](extents, cast(BinaryIO, packed))
 
 
-def _write_each(format: str, tracks: Tracks, out: Location, overwrite: bool) -> int:
+def _write_each(format: str, extents: Extents, out: Location, overwrite: bool) -> int:
     if out == STANDARD_OUTPUT:
         raise SettingsError(f"{format} has files for each recording, so OUT must be a folder")
-    names = per_recording.file_names(format, tracks)
-    with new_files(tracks.reader, out, names, overwrite) as drafts:
-        for name, text in zip(names, per_recording.contents(format, tracks), strict=True):
+    names = per_recording.file_names(format, extents)
+    with new_files(extents.reader, out, names, overwrite) as drafts:
+        for name, text in zip(names, per_recording.contents(format, extents), strict=True):
             # Exclusive, as two ids name one file where the file system ignores case.
             with open(f"{drafts}/{name}", "xb") as file:
                 file.write(text.encode())
-    return int(tracks.count.sum())
+    return int(extents.count.sum())

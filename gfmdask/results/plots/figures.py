@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gfmdask.errors import InputError, SettingsError
-from gfmdask.io.store.reader import Row, StoreReader
+from gfmdask.io.store.reader import StoredRecording, StoreReader
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Names, Period, choose_tiers
 from gfmdask.results.output import new_file
@@ -80,7 +80,7 @@ def plot_frame(
 
 
 def recording_figure(
-    row: Row,
+    row: StoredRecording,
     period: Period,
     tiers: list[str],
     frame_time: float | None = None,
@@ -106,7 +106,7 @@ def recording_figure(
     return figure
 
 
-def frame_figure(row: Row, time: float) -> Figure:
+def frame_figure(row: StoredRecording, time: float) -> Figure:
     frame = material.frame(row, time)
     with styled():
         figure, (axes,) = stacked(WIDTH, [(0.7, 3.0)], left=0.85, right=0.3)
@@ -117,7 +117,7 @@ def frame_figure(row: Row, time: float) -> Figure:
 
 
 def _time_panels(
-    row: Row, period: Period, tiers: list[str], reference: Location | None
+    row: StoredRecording, period: Period, tiers: list[str], reference: Location | None
 ) -> list[Panel]:
     strips = [material.tier_strip(row, tier, period) for tier in tiers]
     boundaries = {strip.name: strip.spans[1:, 0] for strip in strips}
@@ -128,7 +128,7 @@ def _time_panels(
     found = []
     if (extremes := material.waveform(row, period)) is not None:
         found.append(Panel(0.75, functools.partial(panels.draw_waveform, extremes, period)))
-    if "spectrogram" in row.reader.stages:
+    if row.has("spectrogram"):
         image, marks = material.spectrogram(row, period), next(iter(boundaries.values()), ())
         found.append(Panel(2.5, functools.partial(panels.draw_spectrogram, image, marks)))
     for tier in tiers:
@@ -144,7 +144,7 @@ def _time_panels(
     return found
 
 
-def _entitle(axes: Axes, row: Row, period: Period) -> None:
+def _entitle(axes: Axes, row: StoredRecording, period: Period) -> None:
     axes.set_title(shortened(row["recording"], 70), loc="left", size=12, weight="bold", pad=10)
     start, end, duration = (f"{round(each, 3):,.10g}" for each in (*period, row["duration"]))
     shown = "" if period == (0, row["duration"]) else f"{start} to {end} s of "
@@ -165,7 +165,9 @@ def _period(
     return Period(first, last)
 
 
-def _saved(row: Row, draw: Callable[[], Figure], out: Location | None, overwrite: bool) -> Figure:
+def _saved(
+    row: StoredRecording, draw: Callable[[], Figure], out: Location | None, overwrite: bool
+) -> Figure:
     if out is None:
         figure = draw()
         row.reader.check_current()

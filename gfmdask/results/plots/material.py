@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from gfmdask.errors import GfmdaskError, InputError
-from gfmdask.io.store.reader import Row
+from gfmdask.io.store.blocks import read_rows
+from gfmdask.io.store.reader import StoredRecording
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Period, frame_hop, frame_times
-from gfmdask.results.rows import Tracks
+from gfmdask.results.rows import Extents
 
 COLUMNS = 2400
 PIECE_VALUES = 1 << 22
@@ -57,48 +58,46 @@ def pooled(read: Callable[[int, int], np.ndarray], rows: range, row_size: int = 
     )
 
 
-def spectrogram(row: Row, period: Period) -> Spectrogram:
-    hop, count = frame_hop(row.reader), row["frame_count"]
+def spectrogram(row: StoredRecording, period: Period) -> Spectrogram:
+    power = row.rows("spectrogram", "power")
+    hop, count = frame_hop(row.reader, "spectrogram"), len(power)
     frames = range(min(int(period.start / hop), count - 1), min(int(period.end / hop) + 2, count))
-    power = row.reader.rows("spectrogram/power", row["frame_start"], count)
     bins = len(hertz := frequencies(row))
     image = pooled(lambda start, stop: power[start:stop][:, :bins], frames, bins)
     return Spectrogram(image, Period((frames.start - 0.5) * hop, (frames.stop - 0.5) * hop), hertz)
 
 
-def frequencies(row: Row) -> np.ndarray:
+def frequencies(row: StoredRecording) -> np.ndarray:
     """Those of the bins that the audio's own rate reaches."""
-    hertz = np.asarray(row.reader.array("spectrogram/frequency")[:])
+    hertz = read_rows(row.reader.locate(row.place)[0].array("spectrogram/frequency"), 0, None)
     return hertz[: max(2, np.count_nonzero(hertz <= row["rate"] / 2))]
 
 
-def frame(row: Row, time: float) -> Frame:
+def frame(row: StoredRecording, time: float) -> Frame:
     """The one that is nearest to a time."""
     reader = row.reader
     reader.check_stage("spectrogram")
     if not 0 <= time <= row["duration"]:
         raise InputError(f"there is no frame at {time:g} s: the audio lasts {row['duration']:g} s")
-    number = min(round(time / frame_hop(reader)), row["frame_count"] - 1)
+    number = min(round(time / frame_hop(reader, "spectrogram")), row["frame_count"] - 1)
 
-    def read(path: str) -> np.ndarray:
-        return reader.rows(path, row["frame_start"] + number, 1)[:][0]
+    def read(stage: str, variable: str) -> np.ndarray:
+        return row.rows(stage, variable)[number : number + 1][0]
 
     mixture, error = np.empty((3, 0)), np.nan
-    if "gfm" in reader.stages:
-        mixture = np.array([read(f"gfm/{name}") for name in ("weight", "center", "precision")])
-        mixture, error = mixture[:, ~np.isnan(mixture[0])], float(read("gfm/error_db"))
-    hertz, centre = frequencies(row), float(frame_times(reader, np.array(number)))
-    return Frame(centre, hertz, read("spectrogram/power")[: len(hertz)], mixture, error)
+    if row.has("gfm"):
+        mixture = np.array([read("gfm", name) for name in ("weight", "center", "precision")])
+        mixture, error = mixture[:, ~np.isnan(mixture[0])], float(read("gfm", "error_db"))
+    hertz, centre = frequencies(row), float(frame_times(reader, "spectrogram", np.array(number)))
+    return Frame(centre, hertz, read("spectrogram", "power")[: len(hertz)], mixture, error)
 
 
-def waveform(row: Row, period: Period) -> np.ndarray | None:
+def waveform(row: StoredRecording, period: Period) -> np.ndarray | None:
     """The lowest and highest sample over (column, 2), if the audio is still as it was."""
     from gfmdask.io import audio
     from gfmdask.io.corpus.files import states
-    from gfmdask.io.store.ledger import load_plan
 
-    recording = load_plan(row.reader.objects, row["recording"]).recordings.get(row["recording"])
-    if recording is None:  # A copy that was made with Zarr or xarray has no plan.
+    if (recording := row.planned()) is None:
         return None
     entry, survey, rate = recording.entry, recording.surveyed, row["rate"]
     first = min(int(period.start * rate), survey.samples - 1)
@@ -121,16 +120,19 @@ def waveform(row: Row, period: Period) -> np.ndarray | None:
     return None
 
 
-def glrt(row: Row, tier: str, period: Period) -> tuple[np.ndarray, np.ndarray] | None:
+def glrt(row: StoredRecording, tier: str, period: Period) -> tuple[np.ndarray, np.ndarray] | None:
     """Times, and the tier's curve at them."""
-    from gfmdask.analysis.tiers.segments import glrt_curve
+    from gfmdask.stages.registry import STAGES
 
-    features, settings = row.reader.features(row["recording"]), getattr(row.reader.settings, tier)
+    schema = row.reader.schemas[tier]
+    stage = STAGES.get(tier) if schema.origin == "built-in" else None
+    if stage is None or stage.curve is None or not all(map(row.has, schema.reads)):
+        return None
+    features, settings = row.inputs(tier), getattr(row.reader.settings, tier)
     edges = [*np.arange(*period, CURVE_PIECE_SECONDS), period.end]
     parts = []
     for start, end in itertools.pairwise(edges):
-        if (curve := glrt_curve(features, tier, settings, start, end)) is None:
-            return None
+        curve = stage.curve(features, settings, start, end)
         step = -(-len(curve[0]) * (len(edges) - 1) // (4 * COLUMNS)) or 1
         runs = np.arange(0, len(curve[0]), step)
         parts.append([curve[0][runs], np.maximum.reduceat(curve[1], runs)])
@@ -138,14 +140,16 @@ def glrt(row: Row, tier: str, period: Period) -> tuple[np.ndarray, np.ndarray] |
     return times, values
 
 
-def tier_strip(row: Row, tier: str, period: Period) -> Strip:
-    tracks = Tracks.of(row.reader, [f"segments/{tier}"], np.array([row.place]))
-    batches = list(tracks.batches(PIECE_VALUES, period))
-    spans = np.concatenate([np.column_stack([rows["start"], rows["end"]]) for rows in batches])
+def tier_strip(row: StoredRecording, tier: str, period: Period) -> Strip:
+    batches = list(
+        Extents.of(row.reader, [tier], np.array([row.place])).batches(PIECE_VALUES, period)
+    )
+    parts = (np.column_stack([rows["start"], rows["end"]]) for rows in batches)
+    spans = np.concatenate([np.empty((0, 2)), *parts])
     return Strip(tier, spans, [label for rows in batches for label in rows["label"]])
 
 
-def reference_strips(row: Row, location: Location, period: Period) -> list[Strip]:
+def reference_strips(row: StoredRecording, location: Location, period: Period) -> list[Strip]:
     from gfmdask.io.references import read_reference
 
     recording = row["recording"]

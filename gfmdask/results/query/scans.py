@@ -14,6 +14,7 @@ import pyarrow.fs
 
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.choice import WHOLE, Period, choose_recordings, frame_times
+from gfmdask.results.rows import Extents
 from gfmdask.results.tables import Table, to_arrow
 
 RANGES = 128
@@ -65,9 +66,9 @@ class Scannable(ds.Dataset):
 class RecordingsTable(Scannable):
     def __init__(self, reader: StoreReader) -> None:
         self._reader = reader
-        kinds = {name: reader.array(f"recordings/{name}").dtype for name in reader.columns}
+        kinds = {name: reader.column_type(name) for name in reader.columns}
         self.schema = pa.schema(
-            (name, pa.string() if dtype.kind == "T" else pa.from_numpy_dtype(dtype))
+            (name, pa.string() if dtype.kind == "O" else pa.from_numpy_dtype(dtype))
             for name, dtype in kinds.items()
         )
 
@@ -83,20 +84,23 @@ class LazyTable(Scannable):
         places, used = choose_recordings(self.table.reader), set(self._columns_in(filter))
         if "recording" in used:
             places = self._narrowed(places, filter)
-        tracks = self.table.tracks(places)
+        stages = self.table.stages
         if "tier" in used:
-            tiers = [pc.field("tier") == tier for tier in tracks.tiers]
-            tracks = tracks[np.isin(tracks.group, self._possible(tiers, filter))]
-        period = self._period(places, filter) if "frame" in used else WHOLE
-        return self.table.scan(tracks.as_stored(), names, period)
+            tiers = [pc.field("tier") == tier for tier in stages]
+            stages = [stages[index] for index in self._possible(tiers, filter)]
+        extents = self.table.extents(places, stages)
+        period = self._period(extents, filter) if "frame" in used else WHOLE
+        return self.table.scan(extents.as_stored(), names, period)
 
-    def _period(self, places: np.ndarray, filter: pc.Expression) -> Period:
+    def _period(self, extents: Extents, filter: pc.Expression) -> Period:
         """One that holds every `frame` that may pass. DuckDB does not hand on ranges of `time`."""
         reader, frame = self.table.reader, pc.field("frame")
-        step = int(reader.column("frame_count")[places].max(initial=0)) // RANGES + 1
+        step = int(extents.count.max(initial=0)) // RANGES + 1
         ranges = [(frame >= n * step) & (frame < (n + 1) * step) for n in range(RANGES)]
         kept = self._possible(ranges, filter) or [0]
-        return Period(*frame_times(reader, step * np.array([kept[0], kept[-1] + 1])))
+        return Period(
+            *frame_times(reader, self.table.stages[0], step * np.array([kept[0], kept[-1] + 1]))
+        )
 
     def _narrowed(self, places: np.ndarray, filter: pc.Expression) -> np.ndarray:
         """Cut the ids into ranges and drop those that the filter rules out, while that pays."""

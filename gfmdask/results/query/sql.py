@@ -47,6 +47,7 @@ def answer(
         except BrokenPipeError:
             raise
         except (duckdb.Error, pa.ArrowException, OSError) as error:
+            reader.check_current()  # A run may have deleted what was being read.
             failures = (each.failure for each in (recordings, *large.values()) if each.failure)
             raise next(failures, None) or _explained(str(error), reader) from None
     reader.check_current()
@@ -71,7 +72,8 @@ def _tables(reader: StoreReader) -> dict[str, LazyTable]:
         "boundaries": tables.boundaries(reader, reader.tiers),
     }
     if "gfm" in reader.stages:
-        found |= {"frames": tables.frames(reader), "components": tables.Components(reader)}
+        found |= {"frames": tables.frames(reader, "gfm"), "components": tables.Components(reader)}
+    found |= {stage: tables.frames(reader, stage) for stage in reader.track_stages}
     return {name: LazyTable(table) for name, table in found.items()}
 
 
@@ -100,4 +102,6 @@ def _explained(message: str, reader: StoreReader) -> InputError:
         message = f"{first}\nAllow more with --memory, or use approx_quantile."
     elif "gfm" not in reader.stages and any(name in first.lower() for name in gfm):
         message += "\nThis store has no GFM; add it with `gfmdask run --gfm`."
+    elif "tracks" not in reader.stages and "tracks" in first.lower():
+        message += "\nThis store has no tracks; add them with `gfmdask run --tracks`."
     return InputError(message)

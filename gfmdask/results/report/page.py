@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gfmdask import __version__
-from gfmdask.io.store.reader import Row, StoreReader
+from gfmdask.io.store.reader import StoredRecording, StoreReader
 from gfmdask.io.urls import Location, printable
 from gfmdask.results.choice import Period, by_id, choose_recordings
 from gfmdask.results.output import new_file
@@ -19,7 +19,6 @@ from gfmdask.results.plots.figures import frame_figure, recording_figure
 from gfmdask.results.plots.style import save
 from gfmdask.results.report import statistics
 from gfmdask.results.report.charts import chart
-from gfmdask.results.rows import LABELLED_TIER
 
 WORST_LISTED, WORST_DRAWN = 10, 2
 SAMPLE_SECONDS = 8.0
@@ -66,13 +65,11 @@ def _facts(reader: StoreReader, samples: int) -> dict[str, Any]:
         "name": printable(os.path.basename(reader.url)),
         "version": __version__,
         "stages": reader.stages,
-        "settings": reader.settings.model_dump(mode="json"),
+        "settings": reader.all_settings,
         "statuses": Counter(status),
         "seconds": lengths.total,
-        "speech": tiers[LABELLED_TIER].total if LABELLED_TIER in tiers else None,
-        "segments": {
-            tier: int(reader.column(f"{tier}_segment_count")[places].sum()) for tier in tiers
-        },
+        "speech": tiers["speech"].total if "speech" in tiers else None,
+        "segments": {tier: int(reader.extent(tier, places)[1].sum()) for tier in tiers},
         "rates": Counter(reader.column("rate")[places].tolist()).most_common(8),
         "charts": [chart(each) for each in distributions if each.count],
         "failures": _by_message(reader, status == "failed"),
@@ -84,7 +81,9 @@ def _facts(reader: StoreReader, samples: int) -> dict[str, Any]:
             _picture(fit.recording, frame_figure(reader.recording(fit.recording), fit.worst_time))
             for fit in (fits.worst[:WORST_DRAWN] if fits else ())
         ],
-        "samples": [_sample(Row(reader, place)) for place in _spread(reader, places, samples)],
+        "samples": [
+            _sample(StoredRecording(reader, place)) for place in _spread(reader, places, samples)
+        ],
     }
 
 
@@ -102,7 +101,7 @@ def _spread(reader: StoreReader, places: np.ndarray, count: int) -> list[int]:
     return [int(places[(2 * index + 1) * len(places) // (2 * count)]) for index in range(count)]
 
 
-def _sample(row: Row) -> Picture:
+def _sample(row: StoredRecording) -> Picture:
     start = float(max(0, row["duration"] - SAMPLE_SECONDS) // 2)
     period = Period(start, min(start + SAMPLE_SECONDS, row["duration"]))
     return _picture(row["recording"], recording_figure(row, period, row.reader.tiers))

@@ -7,7 +7,7 @@ import numpy as np
 
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.choice import frame_times
-from gfmdask.results.rows import LABELLED_TIER, Tracks
+from gfmdask.results.rows import Extents
 
 BATCH_ROWS = 1 << 18
 FINE_BINS = 4000
@@ -67,10 +67,10 @@ class Fits:
 
 def segment_lengths(reader: StoreReader, places: np.ndarray, tier: str) -> Distribution:
     """In the tier speech, of the speech alone."""
-    title = "Stretches of speech" if tier == LABELLED_TIER else f"Segments in {tier}"
+    title = "Stretches of speech" if tier == "speech" else f"Segments in {tier}"
     lengths = Distribution(title, "s", 1e-4, 1e6, "log")
-    for rows in Tracks.of(reader, [f"segments/{tier}"], places).as_stored().batches(BATCH_ROWS):
-        lengths.add((rows["end"] - rows["start"])[rows["label"] != "nonspeech"])
+    for rows in Extents.of(reader, [tier], places).as_stored().batches(BATCH_ROWS):
+        lengths.add((rows["end"] - rows["start"])[~rows.is_pause()])
     return lengths
 
 
@@ -84,7 +84,7 @@ def fits(reader: StoreReader, places: np.ndarray, listed: int) -> Fits:
     }
     sums, counts, worst, worst_at = np.zeros((4, len(reader.column("status"))))
     converged = 0
-    for rows in Tracks.of(reader, ["gfm"], places).as_stored().batches(BATCH_ROWS):
+    for rows in Extents.of(reader, ["gfm"], places, "frames").as_stored().batches(BATCH_ROWS):
         rows.load(*distributions, "converged")
         rows = rows.where(rows["n_components"] > 0)
         for name, distribution in distributions.items():
@@ -95,7 +95,7 @@ def fits(reader: StoreReader, places: np.ndarray, listed: int) -> Fits:
         counts += np.bincount(rows.place, minlength=len(sums))
         np.maximum.at(worst, rows.place, errors)
         record = errors == worst[rows.place]
-        worst_at[rows.place[record]] = frame_times(reader, rows.number[record])
+        worst_at[rows.place[record]] = frame_times(reader, "gfm", rows.number[record])
     fitted, ids = places[counts[places] > 0], reader.column("recording")
     ranked = fitted[np.argsort(-worst[fitted], kind="stable")[:listed]]
     return Fits(

@@ -57,7 +57,7 @@ def evaluate(
     """
     reader = StoreReader(store)
     truths, skipped = read_truths(reader, reference, reader.tiers, tier, reference_tier, tolerance)
-    with_results = int((reader.recordings["status"] == "ok").sum())
+    with_results = int(reader.ready.sum())
     tiers = {}
     for name, truth in truths.items():
         counts = {
@@ -74,6 +74,7 @@ def evaluate(
             truth.tolerance,
             with_results - len(counts),
         )
+    reader.check_current()
     return Evaluation(tiers, skipped)
 
 

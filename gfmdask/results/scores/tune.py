@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.scoring import Counts
-from gfmdask.analysis.tiers.segments import find_segments
 from gfmdask.errors import InputError
 from gfmdask.io.settings_file import write_settings_file
 from gfmdask.io.store.reader import StoreReader
@@ -20,8 +18,9 @@ from gfmdask.io.urls import Location
 from gfmdask.results.choice import Names
 from gfmdask.results.scores.evaluate import COLUMNS, in_store_order, total
 from gfmdask.results.scores.truth import TierTruth, read_truths
-from gfmdask.settings.model import TIERS
 from gfmdask.settings.section import Section
+from gfmdask.stages.registry import STAGES, TIERS
+from gfmdask.stages.stage import Inputs
 
 SENSITIVITIES = (
     0.06, 0.12, 0.18, 0.25, 0.35, 0.5, 0.6, 0.7, 0.85,
@@ -87,6 +86,7 @@ def tune(
     held = TIERS if tier or not reader.tiers else reader.tiers
     truths, skipped = read_truths(reader, reference, held, tier, reference_tier, tolerance)
     tiers = {name: _tune_tier(reader, name, truth, progress) for name, truth in truths.items()}
+    reader.check_current()
     settings = reader.settings.model_dump(mode="json", exclude_defaults=True)
     for name, tuning in tiers.items():
         settings.setdefault(name, {})["sensitivity"] = tuning.sensitivity
@@ -114,7 +114,7 @@ def _tune_tier(reader: StoreReader, tier: str, truth: TierTruth, progress: Progr
     fold_of = {id_: index for index, fold in enumerate(folds) for id_ in fold}
     sums: list[dict[float, Counts]] = [{} for _ in folds]
     for id_ in progress(in_store_order(reader, ids), tier):
-        features, fold = _preloaded(reader.features(id_)), sums[fold_of[id_]]
+        features, fold = _preloaded(reader.recording(id_).inputs(tier)), sums[fold_of[id_]]
         for value, settings in trials.items():
             counts = truth.recordings[id_].count(_segments(features, tier, settings))
             fold[value] = total([fold[value], counts]) if value in fold else counts
@@ -150,14 +150,14 @@ def _best(counts: dict[float, Counts], current: float) -> float:
     return max(nearest_first, key=lambda value: np.nan_to_num(counts[value].merit, nan=-math.inf))
 
 
-def _preloaded(features: Features) -> Features:
+def _preloaded(features: Inputs) -> Inputs:
     if features.duration > _SECONDS_IN_MEMORY:
         return features
     return replace(features, arrays={name: array[:] for name, array in features.arrays.items()})
 
 
-def _segments(features: Features, tier: str, settings: Section) -> dict[str, np.ndarray]:
-    batches = [
-        [batch[name] for name in COLUMNS] for batch in find_segments(features, tier, settings)
-    ]
+def _segments(features: Inputs, tier: str, settings: Section) -> dict[str, np.ndarray]:
+    find = STAGES[tier].compute
+    assert find is not None
+    batches = [[batch[name] for name in COLUMNS] for batch in find(features, settings)]
     return dict(zip(COLUMNS, map(np.concatenate, zip(*batches, strict=True)), strict=True))

@@ -1,0 +1,1 @@
+"""Reach workers, and run jobs on them whatever happens to them."""

@@ -1,0 +1,1 @@
+"""The second part of a run: compute what the plan lacks, and show it as it is finished."""

@@ -1,0 +1,1 @@
+"""The last part of a run: put the tables in their order, and erase what no recording owns."""

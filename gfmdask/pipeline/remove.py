@@ -1,0 +1,60 @@
+"""`gfmdask.remove`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from distributed import Client
+
+from gfmdask.errors import InputError
+from gfmdask.io.store.writer import existing
+from gfmdask.io.urls import Location
+from gfmdask.pipeline import damage
+from gfmdask.pipeline.cluster.remote import is_visible
+from gfmdask.pipeline.cluster.workers import Cluster, Workers
+from gfmdask.pipeline.finalising.steps import finalise
+from gfmdask.pipeline.watcher import Watcher
+
+FEW_PARTITIONS = 100  # The rows of so many are moved sooner than a cluster starts.
+
+
+@dataclass(frozen=True)
+class Removed:
+    recordings: list[str]
+    still_there: dict[str, str]
+    """The audio's path, by id, where it still exists. A run on its corpus would add it again."""
+
+
+def remove(
+    store: Location,
+    recordings: str | Iterable[str],
+    *,
+    client: Client | str | None = None,
+    workers: int | None = None,
+    watcher: Watcher | None = None,
+) -> Removed:
+    """Erase recordings from a store: their frames, rows, imported labels, ids and paths.
+
+    Their audio is left alone. If it is interrupted, the same call or the next run finishes it.
+    `client` and `workers` are as for `run`.
+    """
+    names = list(dict.fromkeys([recordings] if isinstance(recordings, str) else recordings))
+    cluster = Cluster.checked(client, workers)
+    with existing(store) as writer:
+        plan = writer.plan
+        if unknown := [name for name in names if name not in plan.recordings]:
+            raise InputError(
+                f"{writer.objects.url} has no recording {unknown[0]!r}; none was removed"
+            )
+        writer.check_deleting()
+        paths = {
+            name: [each.path for each in plan.recordings[name].entry.sources] for name in names
+        }
+        cluster = cluster.unless_small(plan.partition_count <= FEW_PARTITIONS)
+        with Workers(cluster, writer, watcher or Watcher()) as hands:
+            damage.repair_noted(writer, hands)
+            for name in names:
+                plan.remove(plan.recordings[name])
+            writer.begin()
+            finalise(writer, hands, [])
+    there = {name: next(filter(is_visible, each), None) for name, each in paths.items()}
+    return Removed(names, {name: path for name, path in there.items() if path})

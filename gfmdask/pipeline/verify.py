@@ -1,0 +1,63 @@
+"""`gfmdask.verify`."""
+
+import glob
+from dataclasses import dataclass
+
+from distributed import Client
+
+from gfmdask.errors import StoreError
+from gfmdask.io.store import shards
+from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.writer import DryWriter, holds_store
+from gfmdask.io.urls import Location, absolute
+from gfmdask.pipeline import damage
+from gfmdask.pipeline.cluster.workers import Cluster, Workers
+from gfmdask.pipeline.watcher import Watcher
+
+FEW_OBJECTS = 1000  # These are read sooner than a cluster starts.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    objects: int
+    """How many were read."""
+    damage: dict[str, list[damage.Damage]]
+    """For each damaged store, its objects' `key`, `fault`, `stage` and `recordings`."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.damage
+
+
+def verify(
+    store: Location,
+    *,
+    client: Client | str | None = None,
+    workers: int | None = None,
+    watcher: Watcher | None = None,
+) -> Verdict:
+    """Read every chunk of a store, and say which recordings and stages any damage hits.
+
+    A whole store is left as it is. In a damaged one, a note tells the next `run` what to redo.
+    `client` and `workers` are as for `run`.
+
+    >>> verify(getfixture("store")).is_whole
+    True
+    """
+    cluster, watcher, url = Cluster.checked(client, workers), watcher or Watcher(), absolute(store)
+    objects, found = 0, {}
+    for each in shards.matching(url) if glob.has_magic(url) else [url]:
+        if not holds_store(each):
+            raise StoreError(f"there is no gfmdask store at {each}")
+        reader = DryWriter(Objects(each))
+        expected = damage.holdings(reader)
+        with Workers(cluster.unless_small(len(expected) <= FEW_OBJECTS), reader, watcher) as hands:
+            faults = damage.find_damage(reader, hands, expected)
+        objects += len(expected)
+        if faults:
+            found[each] = list(faults.values())
+            try:
+                damage.leave_note(reader, [fault.key for fault in faults])
+            except OSError:
+                watcher.note(f"{each} is read-only. Verify it again where a run can write to it.")
+    return Verdict(objects, found)

@@ -1,0 +1,114 @@
+"""`gfmdask.segment`: the stages, on samples in memory."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gfmdask.analysis.framing import checked_audio, pieces
+from gfmdask.analysis.schema import Schema, Variable, labelled
+from gfmdask.errors import SettingsError
+from gfmdask.kernels.rounding import keep_bits
+from gfmdask.stages.batches import Streams, tier_columns
+from gfmdask.stages.registry import STAGES, TIERS
+from gfmdask.stages.settings import Settings
+from gfmdask.stages.stage import Batch, Inputs, stages_read
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_DEFAULTS = dict(Settings())
+
+
+def segment(
+    samples: ArrayLike, rate: float, *, tier: str = "phones", **options: Any
+) -> "xr.Dataset":
+    """The segments of mono `samples` in one tier, exactly as a run finds them.
+
+    `options` are the settings of that tier's table. Over `segment`, the result has `start` and
+    `end` in seconds, `label`, and the tier's own columns. In the tiers that tile a recording,
+    those are the `glrt` and `delta_bic` of the boundary at the start (NaN in the first), and the
+    GΓD's `eta`, `beta` and `gamma` for each `feature`.
+
+    >>> time = np.arange(16_000) / 16_000
+    >>> two_notes = np.sin(2 * np.pi * np.where(time < 0.4, 500, 2000) * time)
+    >>> segment(two_notes, 16_000).start.values.round(1)
+    array([0. , 0.4])
+    """
+    if tier not in TIERS:
+        raise SettingsError(f"tier must be one of {', '.join(TIERS)}, not {tier!r}")
+    model = STAGES[tier].settings
+    sections = _DEFAULTS | ({tier: model.checked(options)} if model else {})
+    schemas = _with_inputs(tier, sections)
+    inputs = _streamed(*checked_audio(samples, rate), schemas, sections)
+    for name in schemas:
+        if not STAGES[name].stream:
+            inputs = with_stage(inputs, name)
+    described = schemas[tier].tier
+    assert described is not None
+    return labelled(tier_columns(described), inputs.tiers[tier], {})
+
+
+def with_stage(inputs: Inputs, name: str) -> Inputs:
+    """`inputs` and the results of one more stage, which reads only what they hold."""
+    stage, section = STAGES[name], inputs.sections.get(name)
+    assert stage.compute is not None
+    return _with_results(inputs, name, stage.schema(section), stage.compute(inputs, section))
+
+
+def _with_inputs(name: str, sections: Mapping[str, Any]) -> dict[str, Schema]:
+    """The schema of a stage, after those of all the stages that it needs."""
+    schema = STAGES[name].schema(sections.get(name))
+    found: dict[str, Schema] = {}
+    for each in stages_read(schema):
+        found |= _with_inputs(each, sections)
+    return found | {name: schema}
+
+
+def _streamed(
+    samples: np.ndarray, rate: float, schemas: Mapping[str, Schema], sections: Mapping[str, Any]
+) -> Inputs:
+    # Float32 has too few digits for a faint sound on a large offset.
+    if np.ptp(samples[::97].astype(float)) < abs(float(samples[0])) / 16:
+        samples = samples - float(samples[0])
+    streamed = {name: schema for name, schema in schemas.items() if STAGES[name].stream}
+    streams = Streams([STAGES[name] for name in streamed], streamed, sections, rate)
+    batches: dict[str, list[Batch]] = {name: [] for name in streamed}
+    for piece, last in pieces(samples, rate):
+        piece = np.require(piece, np.float32, ["C", "W"])
+        for name, batch in streams.feed(piece, piece[:, None], last=last):
+            batches[name].append(batch)
+    for error in streams.errors.values():
+        raise error
+    inputs = Inputs({}, len(samples) / rate, rate, sections=sections)
+    for name, schema in streamed.items():
+        inputs = _with_results(inputs, name, schema, batches[name])
+    return inputs
+
+
+def _with_results(inputs: Inputs, name: str, schema: Schema, batches: Iterable[Batch]) -> Inputs:
+    batches = list(batches)
+    names = [each.name for each in schema.measures]
+    measures = {key: batch[key] for batch in batches for key in names if key in batch}
+    inputs = replace(inputs, measures={**inputs.measures, **measures})
+    if schema.frames:
+        frames = dict(_joined(schema.frames.variables, schema.frames.sizes, batches))
+        return replace(inputs, arrays={**inputs.arrays, **frames})
+    if schema.tier:
+        rows = dict(_joined(tier_columns(schema.tier), schema.tier.sizes, batches))
+        return replace(inputs, tiers={**inputs.tiers, name: rows})
+    return inputs
+
+
+def _joined(
+    variables: Iterable[Variable], sizes: Mapping[str, int], batches: list[Batch]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Each variable in one piece, as a store would give it back."""
+    for each in variables:
+        parts = [batch[each.name] for batch in batches if each.name in batch]
+        empty = np.empty((0, *(sizes[dim] for dim in each.dims[1:])))
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts or [empty])
+        values = np.asarray(values, each.dtype)
+        yield each.name, values if each.bits is None else keep_bits(values, each.bits)

@@ -1,0 +1,17 @@
+"""The built-in stages. Each comes after those that it reads."""
+
+from gfmdask.stages import changes, features, gfm, spectrogram, speech, tracks
+
+_IN_ORDER = (
+    features.BANDS,
+    features.MEL,
+    features.VOICING,
+    spectrogram.SPECTROGRAM,
+    gfm.GFM,
+    tracks.TRACKS,
+    changes.PHONES,
+    speech.SPEECH,
+    changes.CHANGES,
+)
+STAGES = {stage.name: stage for stage in _IN_ORDER}
+TIERS = tuple(stage.name for stage in _IN_ORDER if stage.tier)

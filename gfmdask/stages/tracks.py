@@ -1,0 +1,18 @@
+"""The stage `tracks`: pitch, formants, voice quality and spectral moments."""
+
+from gfmdask.analysis.schema import Frames
+from gfmdask.analysis.tracks import stream
+from gfmdask.settings.tracks import TrackSettings
+from gfmdask.stages.stage import AUDIO, Stage
+
+TRACKS = Stage(
+    name="tracks",
+    version=1,
+    reads=(AUDIO,),
+    settings=TrackSettings,
+    by_recording={key: key for key in TrackSettings.model_fields},
+    frames=Frames("tracks", stream.TRACKS),
+    stream=lambda rate, settings, _: stream.TrackStream(rate, settings),
+    switch="tracks",
+    core_seconds=1.5,
+)
