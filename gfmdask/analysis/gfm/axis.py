@@ -25,6 +25,8 @@ class Axis:
     spacing: float
     window_precision: float
     """The precision of a steady sinusoid's peak, per unit of `x` squared."""
+    is_spectrum: bool
+    """Whether the coordinate says which window made the curves."""
 
     @classmethod
     def of(cls, coordinate: xr.Variable) -> Self:
@@ -45,7 +47,7 @@ class Axis:
         x, even = (values - values[0]) / spacing, np.arange(len(values), dtype=np.float64)
         # An even grid gives the same fit in any units, however they round.
         x = even if np.abs(x - even).max() < 1e-7 else x
-        return cls(points, x, float(values[0]), spacing, window)
+        return cls(points, x, float(values[0]), spacing, window, bool(sigma))
 
 
 def checked_curves(curves: xr.DataArray, dim: str) -> xr.DataArray:

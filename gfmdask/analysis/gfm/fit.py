@@ -22,6 +22,8 @@ from gfmdask.settings.gfm import GfmSettings
 
 _DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
 """The store rounds to float32, but other data may need any scale, and a grid far from 0."""
+LOW_BAND = 1600.0
+"""In Hz. Under it lie the harmonics that voice quality is measured by, and the first formant."""
 BATCH_POINTS = 1 << 17  # A batch stays in the processor's cache, and Ctrl-C is seen between two.
 
 
@@ -148,6 +150,10 @@ def _fit_batch(
     options = settings.model_dump()
     options["solver"] = SOLVERS.index(settings.solver)
     options["even_start"] = options.pop("initial") == "even"
+    # A target asks for few components, and an offset says itself which values count.
+    plain = settings.solver == "fast" and not settings.target_db and not settings.offset
+    options["window_precision"] = axis.window_precision if plain and axis.is_spectrum else 0.0
+    options["low_band"] = (LOW_BAND - axis.origin) / axis.spacing
     mixtures = grid_start(axis, settings.components, *start) if start else None
     fits = fit_frames(axis.x, power[:, axis.points], mixtures, Options(**options))
     weight, center, precision = fits.mixtures.transpose(1, 0, 2)

@@ -7,12 +7,12 @@ out, the coupling of neighbours, for far less than a banded Cholesky factor woul
 from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
-from gfmdask.kernels.gfm.elementary import add_scaled, copy, dot, padded, variable
+from gfmdask.kernels.gfm.elementary import add_scaled, copy, dot, padded, pasted, variable
 from gfmdask.kernels.gfm.memory import Arena, floats
 from gfmdask.kernels.gfm.mixture import Mixture, assign, constrain, new_mixture, reach
-from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
+from gfmdask.kernels.gfm.moments import normal_moments, relevant_moments
 from gfmdask.kernels.gfm.objective import ROUGH, Evaluation, evaluate
-from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.gfm.parabolas import complete, factorise, five_rows, project
 from gfmdask.kernels.jit import kernel
 from gfmdask.kernels.lanes import (
     WIDTH,
@@ -119,7 +119,7 @@ def descend(
     return first, objective, False
 
 
-@kernel(inline=True)
+@pasted
 def _remember(
     curve: Curve, mixture: Mixture, state: Evaluation, work: Descent, slot: int, gain: float
 ) -> None:
@@ -169,7 +169,8 @@ def _solve_blocks(mixture: Mixture, blocks: Pointer, ridge: float, vector: Point
     """Divide `vector` by the normal matrices of the moments in `blocks`."""
     row = mixture.stride
     for k in range(0, mixture.used[0], WIDTH):
-        factors = factorise(five_rows(blocks, row, k), spread(ridge), reach(mixture, k))
+        moments, held = five_rows(blocks, row, k), load(mixture.held, k)
+        factors = factorise(moments, spread(ridge), reach(mixture, k), held)
         r2 = 0.0 - load(vector, 2 * row + k)
         z0, z1, z2 = project(factors, load(vector, k), load(vector, row + k), r2)
         c = minimum(z2 * factors[2], MAX_WIDENING * load(mixture.precision, k))
@@ -194,7 +195,7 @@ def _limit(mixture: Mixture, direction: Pointer) -> None:
         store(direction, 2 * row + k, narrowing * scale)
 
 
-@kernel(inline=True)
+@pasted
 def _step(
     curve: Curve, mixture: Mixture, state: Evaluation, work: Descent, objective: float
 ) -> float:

@@ -1,11 +1,13 @@
 """exp, log and a few sums, on lanes."""
 
 import math
+from collections.abc import Callable
 from typing import cast
 
+import numba
 import numpy as np
 
-from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.jit import Function, kernel
 from gfmdask.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -28,6 +30,11 @@ EXP_LIMIT = 36.0
 # Adding this rounds a float to a whole number, and leaves it plus the exponent's bias in the
 # lowest bits.
 ROUNDER = 1.5 * 2**23 + 127
+
+
+pasted: Callable[[Function], Function] = numba.njit(inline="always")
+"""For a function that is only ever compiled as part of its caller. numba optimises all that a
+kernel calls once more for each level of kernels above it, which takes a second for the descent."""
 
 
 def variable(constant: int) -> int:
@@ -72,6 +79,14 @@ def padded(count: int) -> int:
 
 
 @kernel(inline=True)
+def row_total(a: Pointer, count: int) -> float:
+    sums = spread(0)
+    for i in range(0, count, WIDTH):
+        sums += first_lanes(count - i, load(a, i))
+    return total(sums)
+
+
+@kernel(inline=True)
 def dot(a: Pointer, b: Pointer, count: int) -> float:
     products = spread(0)
     for i in range(0, count, WIDTH):
@@ -89,3 +104,24 @@ def add_scaled(a: Pointer, factor: float, b: Pointer, out: Pointer, count: int) 
 def copy(source: Pointer, target: Pointer, count: int) -> None:
     for i in range(0, count, WIDTH):
         store(target, i, load(source, i))
+
+
+@kernel()
+def quantile(values: Pointer, count: int, wanted: int) -> float:
+    """A limit that about `wanted` values are below, and no fewer, by bisection of its log."""
+    limit, ratio = np.float32(1e6), np.float32(1e-5)
+    for _ in range(9):
+        below = spread(0)
+        for j in range(0, count, WIDTH):
+            below += first_lanes(count - j, if_less(load(values, j), limit * ratio, 1, 0))
+        limit, ratio = limit * max(ratio, np.float32(total(below) < wanted)), np.sqrt(ratio)
+    return float(limit)
+
+
+@kernel()
+def lowest(values: Pointer, count: int) -> int:
+    """Where the least of the values is."""
+    at = 0
+    for i in range(count):
+        at = i if values[i] < values[at] else at
+    return at

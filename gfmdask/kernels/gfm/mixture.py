@@ -29,15 +29,18 @@ HEADROOM = 10.0
 CELLAR = 100.0
 """How far its height may lie below all the data. It keeps weights from underflowing."""
 MIN_PRECISION = 1e-20
+ROWS = 5
 
 
 class Mixture(NamedTuple):
-    """The four rows are consecutive, so `height` also points to all that a solver moves."""
+    """The five rows are consecutive, so `height` also points to all that a solver moves."""
 
     height: Pointer
     slope: Pointer
     precision: Pointer
     anchor: Pointer
+    held: Pointer
+    """1 for a component on a strong peak, of which only the precision may change; otherwise 0."""
     used: Pointer
     """One number: how many components there are."""
     stride: int
@@ -47,14 +50,15 @@ class Mixture(NamedTuple):
 @kernel()
 def new_mixture(arena: Arena, capacity: int) -> Mixture:
     stride = padded(capacity)
-    rows = floats(arena, 4 * stride)
+    rows = floats(arena, ROWS * stride)
     slope, precision = advanced(rows, stride), advanced(rows, 2 * stride)
-    return Mixture(rows, slope, precision, advanced(rows, 3 * stride), integers(arena, 1), stride)
+    anchor, held = advanced(rows, 3 * stride), advanced(rows, 4 * stride)
+    return Mixture(rows, slope, precision, anchor, held, integers(arena, 1), stride)
 
 
 @kernel()
 def assign(source: Mixture, target: Mixture) -> None:
-    copy(source.height, target.height, 4 * source.stride)
+    copy(source.height, target.height, ROWS * source.stride)
     target.used[0] = source.used[0]
 
 
@@ -62,7 +66,7 @@ def assign(source: Mixture, target: Mixture) -> None:
 def append(mixture: Mixture, height: float, slope: float, precision: float, anchor: float) -> None:
     k = mixture.used[0]
     mixture.height[k], mixture.slope[k] = height, slope
-    mixture.precision[k], mixture.anchor[k] = precision, anchor
+    mixture.precision[k], mixture.anchor[k], mixture.held[k] = precision, anchor, 0
     mixture.used[0] = k + 1
 
 
@@ -70,7 +74,7 @@ def append(mixture: Mixture, height: float, slope: float, precision: float, anch
 def remove(mixture: Mixture, k: int) -> None:
     """The last component takes the place of component k."""
     last = mixture.used[0] - 1
-    for row in range(0, 4 * mixture.stride, mixture.stride):
+    for row in range(0, ROWS * mixture.stride, mixture.stride):
         mixture.height[row + k] = mixture.height[row + last]
         mixture.height[row + last] = 0
     mixture.used[0] = last
@@ -125,3 +129,4 @@ def constrain(mixture: Mixture, curve: Curve) -> None:
         store(mixture.slope, k, first_lanes(used, slope))
         store(mixture.precision, k, first_lanes(used, precision))
         store(mixture.anchor, k, first_lanes(used, load(mixture.anchor, k)))
+        store(mixture.held, k, first_lanes(used, minimum(load(mixture.held, k), 1)))

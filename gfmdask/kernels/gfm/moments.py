@@ -4,7 +4,6 @@ from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.elementary import first_lanes
 from gfmdask.kernels.gfm.mixture import Mixture
 from gfmdask.kernels.gfm.objective import Evaluation
-from gfmdask.kernels.gfm.parabolas import Moments
 from gfmdask.kernels.jit import kernel
 from gfmdask.kernels.lanes import TILE, WIDTH, Pointer, load, spread, store, totals
 
@@ -29,13 +28,6 @@ def normal_moments(
 ) -> None:
     """Five rows: Σ ρ (squared ρ + (1 - squared) rest) factor dᵐ, for m from 0 to 4."""
     _moments(curve, mixture, state, squared, rest, factor, 5, out)
-
-
-@kernel(inline=True)
-def five_rows(sums: Pointer, stride: int, k: int) -> Moments:
-    """The moments of the components from k on."""
-    m0, m1, m2 = load(sums, k), load(sums, stride + k), load(sums, 2 * stride + k)
-    return m0, m1, m2, load(sums, 3 * stride + k), load(sums, 4 * stride + k)
 
 
 @kernel(inline=True)

@@ -7,7 +7,7 @@ the data there, so that float32 holds any dynamic range.
 import math
 from typing import NamedTuple
 
-from gfmdask.kernels.gfm.curve import Curve
+from gfmdask.kernels.gfm.curve import NO_OFFSET, Curve
 from gfmdask.kernels.gfm.elementary import EXP_LIMIT, exp, first_lanes, log
 from gfmdask.kernels.gfm.memory import Arena, floats, integers
 from gfmdask.kernels.gfm.mixture import MIN_PRECISION, Mixture
@@ -114,7 +114,9 @@ def _find_extents(curve: Curve, mixture: Mixture, cutoff: float, out: Evaluation
 def _add_components(curve: Curve, mixture: Mixture, reference: Pointer, out: Evaluation) -> None:
     """Fill `values`, and leave f + c in `inverse` and c in `coverage`."""
     for i in range(0, curve.size, WIDTH):
-        offset = exp(curve.offset - load(reference, i))
+        offset = spread(math.exp(-EXP_LIMIT))
+        if curve.offset > NO_OFFSET:
+            offset = exp(curve.offset - load(reference, i))
         store(out.inverse, i, offset)
         store(out.coverage, i, offset)
     at = 0

@@ -17,3 +17,7 @@ class Options(NamedTuple):
     even_start: bool
     iterations: int
     tolerance: float
+    window_precision: float
+    """That of a steady sinusoid's peak, or 0 if no component is to be held at a strong peak."""
+    low_band: float
+    """The x up to which a voice's low harmonics lie."""

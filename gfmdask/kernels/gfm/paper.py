@@ -6,10 +6,10 @@ from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.descent import NEGLIGIBLE
 from gfmdask.kernels.gfm.elementary import exp, log
 from gfmdask.kernels.gfm.mixture import Mixture, anchor_at_summits, constrain, reach
-from gfmdask.kernels.gfm.moments import five_rows, normal_moments, relevant_moments
+from gfmdask.kernels.gfm.moments import normal_moments, relevant_moments
 from gfmdask.kernels.gfm.objective import EXACT, Evaluation, evaluate
 from gfmdask.kernels.gfm.options import EM, PAPER_SQUARED, Options
-from gfmdask.kernels.gfm.parabolas import complete, factorise, project
+from gfmdask.kernels.gfm.parabolas import complete, factorise, five_rows, project
 from gfmdask.kernels.jit import kernel
 from gfmdask.kernels.lanes import (
     WIDTH,
@@ -63,7 +63,7 @@ def _kkt_step(
     for k in range(0, mixture.used[0], WIDTH):
         m0, m1, m2, m3, m4 = five_rows(sums, mixture.stride, k)
         e0, e1, e2, _, _ = five_rows(errors, mixture.stride, k)
-        factors = factorise((m0, m1, m2, m3, m4), 1e-6 * m0, reach(mixture, k))
+        factors = factorise((m0, m1, m2, m3, m4), 1e-6 * m0, reach(mixture, k), spread(0))
         z0, z1, z2 = project(factors, e0, e1, e2 + curve.penalty)
         c = z2 * factors[2]
         a, b = complete(factors, z0, z1, c)

@@ -1,23 +1,30 @@
 """Weighted least-squares parabolas a + b d + c d², sixteen at once."""
 
 from gfmdask.kernels.jit import kernel
-from gfmdask.kernels.lanes import Lanes
+from gfmdask.kernels.lanes import Lanes, Pointer, load
 
 Moments = tuple[Lanes, Lanes, Lanes, Lanes, Lanes]
 Factors = tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
 @kernel(inline=True)
-def factorise(moments: Moments, ridge: Lanes, reach: Lanes) -> Factors:
+def five_rows(sums: Pointer, stride: int, k: int) -> Moments:
+    """The 16 columns from k on, in five consecutive rows."""
+    m0, m1, m2 = load(sums, k), load(sums, stride + k), load(sums, 2 * stride + k)
+    return m0, m1, m2, load(sums, 3 * stride + k), load(sums, 4 * stride + k)
+
+
+@kernel(inline=True)
+def factorise(moments: Moments, ridge: Lanes, reach: Lanes, held: Lanes) -> Factors:
     """L D Lᵀ of the normal matrix of the moments Σ w dᵐ: D's inverse, then L's three entries.
 
     The diagonal is raised a little, so that fewer than three points will do: as if by a point of
-    weight `ridge` at d² = `reach`.
+    weight `ridge` at d² = `reach`. Where `held` is 1, a and b stay 0 and c is fitted alone.
     """
     m0, m1, m2, m3, m4 = moments
-    inverse0 = 1.0 / (m0 + ridge)
+    inverse0 = (1.0 - held) / (m0 + ridge)
     l10, l20 = m1 * inverse0, m2 * inverse0
-    inverse1 = 1.0 / (m2 * (1 + 2e-6) + ridge * reach - l10 * m1)
+    inverse1 = (1.0 - held) / (m2 * (1 + 2e-6) + ridge * reach - l10 * m1)
     cross = m3 - l20 * m1
     l21 = cross * inverse1
     inverse2 = 1.0 / (m4 * (1 + 4e-6) + ridge * reach * reach - l20 * m2 - l21 * cross)

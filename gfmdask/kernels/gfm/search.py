@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from gfmdask.kernels.gfm.curve import Curve
 from gfmdask.kernels.gfm.descent import Descent, descend
+from gfmdask.kernels.gfm.elementary import pasted
 from gfmdask.kernels.gfm.mixture import Mixture, anchor_at_summits, assign, constrain
 from gfmdask.kernels.gfm.objective import Evaluation, penalty
 from gfmdask.kernels.gfm.peaks import Pieces
@@ -41,7 +42,7 @@ OBJECTIVE, CEILING, CONVERGED = range(3)
 """The best mixture's objective, the most that a move may raise it to, and whether it settled."""
 
 
-@kernel()
+@pasted
 def begin(curve: Curve, work: Search, rules: Rules) -> None:
     """Refit the start, which is in `best`."""
     first, last, converged = descend(
