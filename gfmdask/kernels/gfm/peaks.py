@@ -60,16 +60,23 @@ def new_pieces(arena: Arena, size: int) -> Pieces:
 
 
 @kernel()
-def peak_start(
-    curve: Curve, most: int, price: float, budget: float, pieces: Pieces, out: Mixture
-) -> None:
-    """At most `most` components, each of which lowers the pieces' misfit by `price`.
-
-    Joins also go on for as long as they leave the misfit within `budget`.
-    """
-    price, budget = price / curve.contrast**2, budget / curve.contrast**2
+def cut_pieces(curve: Curve, pieces: Pieces) -> int:
+    """Begin a start. Returns how many pieces there are."""
     count = _cut(curve, pieces)
     sum_pieces(curve, pieces.edges, count, pieces.strong, pieces.scratch, pieces.alone)
+    return count
+
+
+@kernel()
+def join_pieces(
+    curve: Curve, count: int, most: int, price: float, budget: float, pieces: Pieces, out: Mixture
+) -> None:
+    """From `count` pieces to at most `most` components, each of which saves `price` in misfit.
+
+    Joins also go on for as long as they leave the misfit within `budget`. The pieces are kept,
+    so that a later call can join more of them.
+    """
+    price, budget = price / curve.contrast**2, budget / curve.contrast**2
     while count > 1:
         _find_costs(curve, pieces, count, price)
         limit = quantile(pieces.cost, count - 1, count - most) if count > most else 0.0

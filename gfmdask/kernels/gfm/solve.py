@@ -8,7 +8,7 @@ from gfmdask.kernels.gfm.curve import Curve, roughness
 from gfmdask.kernels.gfm.elementary import pasted
 from gfmdask.kernels.gfm.options import EM, FAST, Options
 from gfmdask.kernels.gfm.paper import iterate
-from gfmdask.kernels.gfm.peaks import peak_start
+from gfmdask.kernels.gfm.peaks import cut_pieces, join_pieces
 from gfmdask.kernels.gfm.search import CONVERGED, Rules, Search, begin, judge
 from gfmdask.kernels.gfm.starts import even_start, given_start
 from gfmdask.kernels.gfm.strategies import (
@@ -18,6 +18,7 @@ from gfmdask.kernels.gfm.strategies import (
     hardness,
     prune,
     rebuild,
+    shrink,
     significant,
     try_floor,
     without_idle,
@@ -33,7 +34,7 @@ SMOOTH = 3
 """A curve is smooth if a component gains less than so many prices from its noise."""
 LEAST_PRICE = 0.01
 """The share of the full price that is asked on a curve with no noise."""
-BUDGET = 1.05
+BUDGET = 1.15
 """The start's misfit may be this many times the target's, since the descent will lower it."""
 HARD = (0.33, 0.42)
 """How much worse than on noise a fit must be to get a second try, and a third: 1.4 and 1.8 dB."""
@@ -50,7 +51,8 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
     from_peaks = not (given or options.even_start)
     if from_peaks:
         find_strong_peaks(curve, options, HELD_SHARE, work.pieces.strong)
-        peak_start(curve, rules.most, rules.price, BUDGET * rules.goal, work.pieces, work.best)
+        count, budget = cut_pieces(curve, work.pieces), BUDGET * rules.goal
+        join_pieces(curve, count, rules.most, rules.price, budget, work.pieces, work.best)
     elif not given:
         even_start(curve, rules.most, work.best)
     if options.iterations == 0:
@@ -63,6 +65,8 @@ def solve(curve: Curve, start: np.ndarray, options: Options, work: Search) -> bo
         rules = Rules(rules.most, rules.price, 0.0, 0, 0.0)  # What follows takes no more steps.
     begin(curve, work, rules)
     if fast:
+        if from_peaks:
+            shrink(curve, work, rules)
         patience = _improve(curve, work, rules, options, smooth or not from_peaks)
     else:
         flatten(curve, work, rules)

@@ -15,7 +15,7 @@ from gfmdask.kernels.gfm.moves import (
     worst_run,
 )
 from gfmdask.kernels.gfm.objective import ROUGH, evaluate, penalty
-from gfmdask.kernels.gfm.peaks import peak_start
+from gfmdask.kernels.gfm.peaks import cut_pieces, join_pieces
 from gfmdask.kernels.gfm.search import (
     CEILING,
     CONVERGED,
@@ -36,6 +36,21 @@ NOISE_PEAK_POINTS = 5.4
 LEAST_UNFITTED = 0.15
 FEW = 5
 """The most components that a rough curve grows one by one: each costs a refit of all."""
+SHRINKAGE = 0.2
+"""A fit whose squared error is some share under the target can safely lose this part of that
+share of its components in one move."""
+
+
+@pasted
+def shrink(curve: Curve, work: Search, rules: Rules) -> None:
+    """Join more of the start's pieces, for as long as the target is still met."""
+    while reached(curve, work, rules) and work.best.used[0] > 1:
+        count = work.best.used[0]
+        slack = 1 - (work.standing[OBJECTIVE] - penalty(curve, work.best)) / rules.goal
+        fewer = max(1, count - max(1, int(SHRINKAGE * slack * count)))
+        join_pieces(curve, count, fewer, rules.price, 0.0, work.pieces, work.trial)
+        if not judge(curve, work, rules, 0.0):
+            return
 
 
 @pasted
@@ -102,7 +117,8 @@ def rebuild(
     standing = work.standing
     objective, ceiling, converged = standing[OBJECTIVE], standing[CEILING], standing[CONVERGED]
     assign(work.best, work.spare)
-    peak_start(curve, max(1, rules.most - FEW), rules.price, 0.0, work.pieces, work.best)
+    count, fewer = cut_pieces(curve, work.pieces), max(1, rules.most - FEW)
+    join_pieces(curve, count, fewer, rules.price, 0.0, work.pieces, work.best)
     begin(curve, work, rules)
     most, unreachable = min(rules.most, work.best.used[0] + FEW), 1e-30
     grow(curve, work, Rules(most, rules.price, unreachable, rules.iterations, rules.tolerance))
