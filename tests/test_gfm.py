@@ -38,7 +38,7 @@ def test_timit_is_fitted_within_its_bounds(data):
     files = sorted((data / "timit").glob("*/*.wav"))
     errors = np.concatenate([fit_gfm(spectrogram(*soundfile.read(f))).error_db for f in files])
     assert len(files) == 80
-    assert errors.mean() <= 2.37
+    assert errors.mean() <= 2.38
     assert errors.max() <= 4.5
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from gfmdask.analysis.gfm.axis import Axis, checked_curves
+from gfmdask.analysis.gfm.heights import LOW_BAND
 from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures, grid_start, start_arrays
 from gfmdask.analysis.gfm.tonality import frame_tonality
 from gfmdask.analysis.gfm.variables import GFM_VARIABLES, SLOTS
@@ -22,8 +23,6 @@ from gfmdask.settings.gfm import GfmSettings
 
 _DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
 """The store rounds to float32, but other data may need any scale, and a grid far from 0."""
-LOW_BAND = 1600.0
-"""In Hz. Under it lie the harmonics that voice quality is measured by, and the first formant."""
 BATCH_POINTS = 1 << 17  # A batch stays in the processor's cache, and Ctrl-C is seen between two.
 
 
@@ -62,7 +61,8 @@ def fit_gfm(
         each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
         for each, values in zip(GFM_VARIABLES, results, strict=True)
     }
-    return xr.Dataset(variables, kept)
+    window = {name: value for name, value in power[dim].attrs.items() if name == "window_sigma"}
+    return xr.Dataset(variables, kept, window)
 
 
 def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:

@@ -8,8 +8,12 @@ import numpy as np
 import xarray as xr
 
 from gfmdask.analysis.gfm.axis import Axis, checked_curves
+from gfmdask.analysis.gfm.heights import amplitudes
 from gfmdask.analysis.gfm.start import checked_mixtures
 from gfmdask.errors import InputError
+
+ON_TOP = 0.02
+"""In bins, how near to the top of its peak a held component is, after a store has rounded both."""
 
 
 def component_tonality(fit: xr.Dataset, frequency: xr.DataArray) -> xr.DataArray:
@@ -52,9 +56,10 @@ def sinusoids(
 ) -> xr.Dataset:
     """The `frequency` and `amplitude` of each tonal component's sinusoid; NaN for the others.
 
-    They come from a parabola through the three highest log bins of `power` at the component,
-    since its own weight is also pulled by the window's side lobes. Peaks more than `range_db`
-    below the frame's highest bin are left out, as they may be those side lobes. Lazy on lazy input.
+    They come from a parabola through the three highest log bins of `power` at the component. A
+    component that is held at the top of a peak counts as tonal if that parabola does. Peaks more
+    than `range_db` below the frame's highest bin are left out, as they may be the window's side
+    lobes. Lazy on lazy input.
 
     >>> from gfmdask import fit_gfm, spectrogram
     >>> power = spectrogram(0.3 * np.sin(2 * np.pi * 440 * np.arange(4000) / 16_000), 16_000)[12]
@@ -66,12 +71,14 @@ def sinusoids(
     axis = Axis.of(power[dim].variable)
     if any(fit.sizes.get(name) != size for name, size in power.sizes.items() if name != dim):
         raise InputError(f"a fit over {dict(fit.sizes)} is not that of {dict(power.sizes)}")
-    centers = fit.center.where(component_tonality(fit, power[dim]) >= min_tonality)
+    fit = fit[["center", "precision"]]
+    fit = fit.chunk(component=-1) if fit.chunks else fit
     frequency, amplitude = xr.apply_ufunc(
-        functools.partial(_read_peaks, axis, range_db),
-        centers.chunk(component=-1) if centers.chunks else centers,
+        functools.partial(_read_peaks, axis, min_tonality, range_db),
+        fit.center,
+        component_tonality(fit, power[dim]),
         (power.chunk({dim: -1}) if power.chunks else power).variable,
-        input_core_dims=[["component"], [dim]],
+        input_core_dims=[["component"], ["component"], [dim]],
         output_core_dims=[["component"]] * 2,
         dask="parallelized",
         output_dtypes=[np.float64] * 2,
@@ -86,7 +93,12 @@ def _narrowness(ratio: Any) -> Any:
 
 
 def _read_peaks(
-    axis: Axis, range_db: float, centers: np.ndarray, power: np.ndarray
+    axis: Axis,
+    min_tonality: float,
+    range_db: float,
+    centers: np.ndarray,
+    tonality: np.ndarray,
+    power: np.ndarray,
 ) -> tuple[np.ndarray, ...]:
     x, y = axis.x, power[..., axis.points]
     y = np.broadcast_to(y, (*centers.shape[:-1], len(x)))
@@ -104,12 +116,17 @@ def _read_peaks(
     )
     is_peak = (y1 > y0) & (y1 >= y2) & (x0 < x1) & (x1 < x2)
     is_peak &= np.exp(y1) >= np.fmax.reduce(y, axis=-1, keepdims=True) * 10 ** (-range_db / 10)
-    # Components are in order of centre, so those that share a peak are found one after another.
-    claimed = np.maximum.accumulate(np.where(is_peak, top, -1), axis=-1)
-    is_peak[..., 1:] &= top[..., 1:] != claimed[..., :-1]
     x1 = np.where(is_peak, x1, np.nan)
     rise, fall = (y1 - y0) / (x1 - x0), (y2 - y1) / (x2 - x1)
     bend = (rise - fall) / (x2 - x0)
     shift = (rise - bend * (x1 - x0)) / (2 * bend)
-    # A sinusoid of amplitude A peaks at (A / 2)².
-    return axis.origin + (x1 + shift) * axis.spacing, 2 * np.exp((y1 + bend * shift**2) / 2)
+    frequency = axis.origin + (x1 + shift) * axis.spacing
+    is_held = abs(frequency - centers) < ON_TOP * axis.spacing
+    is_peak &= (
+        np.fmax(tonality, is_held * _narrowness(bend / axis.window_precision)) >= min_tonality
+    )
+    # Components are in order of centre, so those that share a peak are found one after another.
+    claimed = np.maximum.accumulate(np.where(is_peak, top, -1), axis=-1)
+    is_peak[..., 1:] &= top[..., 1:] != claimed[..., :-1]
+    amplitude = amplitudes(np.exp(y1 + bend * shift**2))
+    return np.where(is_peak, frequency, np.nan), np.where(is_peak, amplitude, np.nan)

@@ -36,6 +36,8 @@ NOISE_PEAK_POINTS = 5.4
 LEAST_UNFITTED = 0.15
 FEW = 5
 """The most components that a rough curve grows one by one: each costs a refit of all."""
+HELD_DOMINANCE = 2.0
+"""More than any component has, so that pruning comes to the held ones last, and stops there."""
 SHRINKAGE = 0.2
 """A fit whose squared error is some share under the target can safely lose this part of that
 share of its components in one move."""
@@ -144,7 +146,7 @@ def without_idle(curve: Curve, work: Search, price: float) -> bool:
     assign(best, work.trial)
     for k in range(best.used[0] - 1, -1, -1):
         idle = relevance[k] / 2 < price + curve.penalty * best.precision[k]
-        if idle and work.trial.used[0] > 1:
+        if idle and not best.held[k] and work.trial.used[0] > 1:
             remove(work.trial, k)
     return work.trial.used[0] < best.used[0]
 
@@ -157,6 +159,8 @@ def prune(curve: Curve, work: Search, rules: Rules, patience: int) -> None:
         if failures == 0:
             _find_dominance(curve, work)
         k = lowest(dominance, best.used[0])
+        if best.held[k]:
+            return
         dominance[k] = math.inf
         assign(best, work.trial)
         remove(work.trial, k)
@@ -172,7 +176,7 @@ def _find_dominance(curve: Curve, work: Search) -> None:
     normal_moments(curve, best, state, 1.0, ones, ones, squares)
     normal_moments(curve, best, state, 0.0, state.coverage, ones, plain)
     for k in range(best.used[0]):
-        squares[k] /= max(plain[k], 1e-30)
+        squares[k] = squares[k] / max(plain[k], 1e-30) if not best.held[k] else HELD_DOMINANCE
 
 
 @pasted

@@ -13,7 +13,7 @@ from gfmdask.kernels.gfm.elementary import quantile, row_total
 from gfmdask.kernels.gfm.memory import Arena, floats, integers
 from gfmdask.kernels.gfm.options import Options
 from gfmdask.kernels.jit import kernel
-from gfmdask.kernels.lanes import WIDTH, Pointer, if_less, load, maximum, store
+from gfmdask.kernels.lanes import WIDTH, Pointer, if_less, load, maximum, minimum, store
 
 # Levels are natural logs of power, so 1 is 4.3 dB.
 RANGE = 9.7
@@ -21,6 +21,8 @@ RANGE = 9.7
 LOW_RISE, FLAT_RISE, HIGH_RISE = 1.0, 3.0, 6.0
 """How far it stands above the mean level: in the band of a voice's low harmonics, in that band
 if the spectrum is as flat as noise, and above the band. Each held peak adds 0.015 dB of error."""
+CLEAR_RISE = 3.5
+"""Or it stands 15 dB above the third and fourth points on both sides, as noise seldom does."""
 FLAT_RANGE = 7.0
 """A spectrum is as flat as noise if its mean level is within 30 dB of its top."""
 PROMINENCE, REACH = 0.65, 3
@@ -67,12 +69,17 @@ def find_strong_peaks(curve: Curve, options: Options, share: float, out: StrongP
 @kernel(inline=True)
 def _find_candidates(curve: Curve, low_band: float, out: StrongPeaks) -> int:
     """Fill `points` and `weakness` with the peaks that are strong enough, and count them."""
-    x, y, excess = curve.points.x, curve.points.level, out.height
+    x, y, bars, excess = curve.points.x, curve.points.level, out.place, out.height
     mean = row_total(y, curve.size) / curve.size
     low_bar = mean + (FLAT_RISE if mean > -FLAT_RANGE else LOW_RISE)
     for i in range(1, curve.size - 1, WIDTH):
-        level, bar = load(y, i), if_less(load(x, i), low_band, low_bar, mean + HIGH_RISE)
-        before = maximum(load(y, i - 1), -RANGE)
+        store(bars, i, if_less(load(x, i), low_band, low_bar, mean + HIGH_RISE))
+    for i in range(REACH + 1, curve.size - 1, WIDTH):
+        left_floor = maximum(load(y, i - REACH), load(y, i - REACH - 1))
+        right_floor = maximum(load(y, i + REACH), load(y, i + REACH + 1))
+        store(bars, i, minimum(load(bars, i), maximum(left_floor, right_floor) + CLEAR_RISE))
+    for i in range(1, curve.size - 1, WIDTH):
+        level, bar, before = load(y, i), load(bars, i), maximum(load(y, i - 1), -RANGE)
         store(excess, i, if_less(level, load(y, i + 1), 0, if_less(before, level, level - bar, 0)))
     peaks = count = 0
     for i in range(1, curve.size - 1):

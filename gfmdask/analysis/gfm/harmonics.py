@@ -1,0 +1,129 @@
+"""Which components are harmonics of their frame's f0."""
+
+import functools
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gfmdask.analysis.gfm.heights import (
+    LOW_BAND,
+    amplitudes,
+    is_narrow,
+    peak_width,
+    window_sigma,
+)
+from gfmdask.analysis.schema import Variable
+from gfmdask.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_SLOTS = ("frame", "component")
+HARMONIC = Variable("harmonic", _SLOTS, "float32", "1", "Which harmonic of f0 it is, or NaN")
+AMPLITUDE = Variable("amplitude", _SLOTS, "float32", "1", "Of a sinusoid that peaks as high")
+
+RESOLVED = 2.5
+"""Harmonics that are fewer peak widths apart than this (75 Hz by default) run together."""
+LOW_HARMONICS = 6
+"""So many harmonics count as low, and so do all within the low band."""
+LOW_TOLERANCE, HIGH_TOLERANCE = 0.25, 0.1
+"""As a share of f0, how far a low and a high harmonic may lie from their multiples of it."""
+COMPANY = 2
+"""A high harmonic needs another within so many numbers, or any peak of noise could pass for one."""
+FARTHEST = 0.0051
+"""In seconds, how far a frame may lie from the f0 that it takes: half a step of the track."""
+
+
+def harmonics(fit: "xr.Dataset", f0: Any = None) -> "xr.Dataset":
+    """Each component's `harmonic` (1 for f0, NaN if it is none) and `amplitude`.
+
+    `f0` is a track in Hz, such as `tracks(samples, rate).f0`, or one number. A recording of a
+    store has its own. Each frame takes the value that is nearest in `time`. A frame has each
+    harmonic at most once, and none if it is unvoiced. Lazy on lazy input.
+
+    >>> from gfmdask import fit_gfm, spectrogram, tracks
+    >>> time = np.arange(8000) / 16_000
+    >>> note = 0.5 * np.sin(2 * np.pi * 220 * time) + 0.1 * np.sin(2 * np.pi * 440 * time)
+    >>> found = harmonics(fit_gfm(spectrogram(note, 16_000)), tracks(note, 16_000).f0)
+    >>> second = found.amplitude.where(found.harmonic == 2).max("component")
+    >>> round(float(second[25]), 2)
+    0.1
+    """
+    import xarray as xr
+
+    from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures
+
+    fit = checked_mixtures(fit, "fit")
+    numbers = xr.apply_ufunc(
+        functools.partial(harmonic_numbers, sigma=window_sigma(fit)),
+        *(fit[name].chunk(component=-1) if fit[name].chunks else fit[name] for name in PARAMETERS),
+        _f0_of_frames(fit, f0),
+        input_core_dims=[["component"]] * 3 + [[]],
+        output_core_dims=[["component"]],
+        dask="parallelized",
+        output_dtypes=[np.float32],
+        keep_attrs=False,
+    )
+    amplitude = amplitudes(fit.weight).drop_attrs(deep=False)
+    return xr.Dataset(
+        {
+            HARMONIC.name: numbers.assign_attrs(HARMONIC.attrs),
+            AMPLITUDE.name: amplitude.assign_attrs(AMPLITUDE.attrs),
+        }
+    )
+
+
+def harmonic_numbers(
+    weight: np.ndarray, center: np.ndarray, precision: np.ndarray, f0: np.ndarray, *, sigma: float
+) -> np.ndarray:
+    """Over (..., component), for `f0` over (...) and a window of `sigma` seconds."""
+    *arrays, f0 = np.broadcast_arrays(weight, center, precision, np.asarray(f0)[..., None])
+    numbers = np.full(f0.shape, np.nan, np.float32)
+    voiced = np.isfinite(f0) & (f0 >= RESOLVED * peak_width(sigma))
+    places = np.flatnonzero(voiced & is_narrow(arrays[2], sigma) & (arrays[1] > f0 / 2))
+    weight, center, f0 = (each.ravel()[places].astype(float) for each in (*arrays[:2], f0))
+    frame = places // max(numbers.shape[-1], 1)
+
+    number = np.rint(center / f0)
+    is_low = (number <= LOW_HARMONICS) | (center < LOW_BAND)
+    found = is_low & (abs(center / f0 - number) < LOW_TOLERANCE)
+    # A high harmonic magnifies an error in f0, so it is placed by the low ones' own spacing.
+    trust = found * amplitudes(weight) * number
+    with np.errstate(invalid="ignore"):
+        spacing = (np.bincount(frame, trust * center) / np.bincount(frame, trust * number))[frame]
+    number = np.where(is_low, number, np.rint(center / spacing))
+    found |= ~is_low & (abs(center / spacing - number) < HIGH_TOLERANCE)
+
+    # One key for each frame and harmonic, with room between the frames.
+    keys = frame * (number[found].max(initial=0) + COMPANY + 1) + number
+    kept = _strongest(np.flatnonzero(found), keys, weight)
+    close = np.diff(keys[kept], prepend=-np.inf, append=np.inf) <= COMPANY
+    kept = kept[is_low[kept] | close[:-1] | close[1:]]
+    numbers.flat[places[kept]] = number[kept]
+    return numbers
+
+
+def _strongest(among: np.ndarray, keys: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """Of the components `among` that share a key, the one with most weight; in order of key."""
+    among = among[np.argsort(keys[among], kind="stable")]
+    is_first = np.diff(keys[among], prepend=-1) > 0
+    greatest = np.maximum.reduceat(weight[among], np.flatnonzero(is_first))
+    among = among[weight[among] == greatest[np.cumsum(is_first) - 1]]
+    return among[np.diff(keys[among], prepend=-1) > 0]
+
+
+def _f0_of_frames(fit: "xr.Dataset", f0: Any) -> "xr.Variable":
+    from gfmdask.analysis.inputs import real_array
+
+    if f0 is None and "f0" not in fit:
+        raise InputError("harmonics need an f0: give tracks(samples, rate).f0, or run with tracks")
+    f0 = real_array(fit["f0"] if f0 is None else f0, "f0")
+    if f0.ndim == 1 and f0.size and "time" in f0.coords and "time" in fit.coords:
+        track = f0.drop_vars(set(f0.coords) - {"time"}).swap_dims({f0.dims[0]: "time"})
+        times = fit.time.variable
+        nearest = track.sel(time=times, method="nearest")
+        return nearest.where(abs(nearest.time - times) <= FARTHEST).variable
+    frames = fit.weight.isel(component=0, drop=True)
+    if f0.ndim and f0.shape != frames.shape:
+        raise InputError(f"f0 has the shape {f0.shape}, and the fit's frames have {frames.shape}")
+    return frames.variable.copy(data=f0.data) if f0.ndim else f0.variable

@@ -1,0 +1,82 @@
+"""Partials: the sinusoids of a sound, followed through time."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from gfmdask.analysis.gfm.heights import amplitudes, is_narrow, peak_width, window_sigma
+from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures
+from gfmdask.errors import InputError, SettingsError
+from gfmdask.kernels.partials.linking import link_peaks, uncovered
+
+MAX_FLUTTER_DB = 2.3
+"""How much a partial's level may change, on average, within two σ of the window. Peaks of noise
+that line up by chance change by about 3 dB."""
+WINDOW_REACH = 3
+"""In σ. Frames this near to a partial's ends also cover the time when it did not sound."""
+
+
+def partials(fit: xr.Dataset, *, min_duration: float = 0.1, range_db: float = 50.0) -> pd.DataFrame:
+    """Link the tonal components of a spectrogram's `fit` into tracks of frequency and amplitude.
+
+    There is a row for each frame of each partial: `partial` (its number, in order of onset),
+    `time` (s), `frequency` (Hz), `amplitude` and `measured`. Where two partials cross, or one
+    misses a frame or two, `measured` is False and the values are interpolated.
+
+    Partials shorter than `min_duration` (s) are left out, and so are components more than
+    `range_db` below their frame's strongest, which may be the window's side lobes.
+
+    >>> from gfmdask import fit_gfm, spectrogram
+    >>> time = np.arange(16_000) / 16_000
+    >>> chord = 0.4 * np.sin(2 * np.pi * 440 * time) + 0.1 * np.sin(2 * np.pi * 660 * time)
+    >>> found = partials(fit_gfm(spectrogram(chord, 16_000)))
+    >>> found.groupby("partial")[["frequency", "amplitude"]].median().round(1).values.tolist()
+    [[440.0, 0.4], [660.0, 0.1]]
+    """
+    if not (min_duration >= 0 and range_db > 0):
+        raise SettingsError("min_duration must be 0 or more, and range_db more than 0")
+    fit = checked_mixtures(fit, "fit")
+    time, hop = _frame_times(fit)
+    weight, center, precision = (
+        np.ascontiguousarray(fit[name].transpose(..., "component"), float) for name in PARAMETERS
+    )
+    sigma, level = window_sigma(fit), 10 * np.log10(weight)
+    tonal = is_narrow(precision, sigma) & uncovered(np.log(weight), center, precision)
+    tonal &= level > np.max(level, 1, where=tonal, initial=-np.inf, keepdims=True) - range_db
+    numbers = link_peaks(np.where(tonal, center / peak_width(sigma), np.nan), level)
+
+    trim, lag = int(WINDOW_REACH * sigma / hop) + 1, max(1, round(2 * sigma / hop))
+    fewest = 2 * trim + max(lag, int(np.ceil(min(min_duration / hop, len(time)) - 1e-6))) + 1
+    rows = []
+    for frames, slots in _members(numbers, fewest):
+        frames, slots = frames[trim:-trim], slots[trim:-trim]
+        levels, every = level[frames, slots], np.arange(frames[0], frames[-1] + 1)
+        if np.abs(levels[lag:] - levels[:-lag]).mean() <= MAX_FLUTTER_DB:
+            hertz = np.interp(every, frames, center[frames, slots])
+            amplitude = np.interp(every, frames, amplitudes(weight[frames, slots]))
+            number = np.full(len(every), len(rows))
+            rows.append([number, time[every], hertz, amplitude, np.isin(every, frames)])
+    columns = "partial", "time", "frequency", "amplitude", "measured"
+    table = pd.DataFrame(np.hstack([np.empty((len(columns), 0)), *rows]).T, columns=columns)
+    return table.astype({"partial": int, "measured": bool})
+
+
+def _frame_times(fit: xr.Dataset) -> tuple[np.ndarray, float]:
+    """The times, and the step between them."""
+    if "time" not in fit.coords or fit.time.ndim != 1 or fit.weight.ndim != 2:
+        raise InputError("partials need the fit of one spectrogram, with a time for each frame")
+    time = fit.time.values
+    steps = np.diff(time) if len(time) > 1 else np.ones(1)
+    if not (steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3)):
+        raise InputError("partials need evenly spaced frames, in order of time")
+    return time, float(steps.mean())
+
+
+def _members(numbers: np.ndarray, fewest: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The frames and slots of each partial that has at least so many."""
+    frames, slots = np.nonzero(numbers >= 0)
+    owners = numbers[frames, slots]
+    order, sizes = np.argsort(owners, kind="stable"), np.bincount(owners)
+    ends = np.cumsum(sizes)
+    chosen = (order[ends[i] - sizes[i] : ends[i]] for i in np.flatnonzero(sizes >= fewest))
+    return [(frames[each], slots[each]) for each in chosen]

@@ -1,0 +1,1 @@
+"""Link the peaks of successive frames into partials."""
