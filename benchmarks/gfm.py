@@ -11,7 +11,7 @@ import soundfile
 import xarray as xr
 
 from benchmarks.common import DATA, best_time, print_table, tool
-from gfmdask import fit_gfm, spectrogram
+from gfmdask import fit_gfm, harmonics, spectrogram, tracks
 
 VARIANTS: dict[str, dict[str, Any]] = {
     "fast (the default)": {},
@@ -70,6 +70,21 @@ def scaling_rows(samples: np.ndarray, rate: int) -> Iterator[list[object]]:
         ]
 
 
+def harmonic_rows() -> Iterator[list[object]]:
+    """By group: low harmonics with a Gaussian, and H1 less H2 against the track."""
+    for group, share in tool("score_tracks").score_harmonics(DATA / "vowels").items():
+        gaps = []
+        for file in sorted((DATA / "vowels").glob(f"{group[0]}*/*.flac")):
+            audio = soundfile.read(file)
+            track = tracks(*audio)
+            found = harmonics(fit_gfm(spectrogram(*audio)), track.f0)
+            h1, h2 = (found.amplitude.where(found.harmonic == n).max("component") for n in (1, 2))
+            gap = abs(20 * np.log10(h1 / h2) - track.h1_h2_db)
+            gaps += list(gap.values[track.h1_h2_db.notnull()])
+        percentiles = (f"{each:.2f}" for each in np.nanpercentile(gaps, [50, 90]))
+        yield [group, f"{share:.1%}", f"{np.isfinite(gaps).mean():.1%}", *percentiles]
+
+
 def main() -> None:
     speech = frames(sorted((DATA / "timit").glob("*/*.wav")))
     sounds = [DATA / "sounds" / f"{name}.wav" for name in INSTRUMENTS]
@@ -93,6 +108,11 @@ def main() -> None:
         "Mixtures: time against size, on the violin",
         ("bins", "K", "µs a frame", "ns for each bin and component"),
         scaling_rows(*soundfile.read(sounds[-1])),
+    )
+    print_table(
+        "Mixtures: harmonics of vowels",
+        ("speakers", "with a Gaussian", "frames with H1 and H2", "median dB off", "90 % within dB"),
+        harmonic_rows(),
     )
     clips = [(seconds, speech[: round(100 * seconds)]) for seconds in (0.1, 2, 200)]
     print_table(

@@ -1,5 +1,7 @@
 from .analysis.gfm.fit import fit_gfm as fit_gfm
 from .analysis.gfm.fit import reconstruct as reconstruct
+from .analysis.gfm.harmonics import harmonics as harmonics
+from .analysis.gfm.partials import partials as partials
 from .analysis.gfm.tonality import component_tonality as component_tonality
 from .analysis.gfm.tonality import sinusoids as sinusoids
 from .analysis.ggd import fit_ggd as fit_ggd

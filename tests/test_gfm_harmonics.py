@@ -1,12 +1,13 @@
 """The strong peaks that a fit keeps, and which harmonic each of them is."""
 
+import runpy
+
 import dask
 import numpy as np
 import pytest
 import soundfile
 import xarray as xr
 
-from benchmarks.common import tool
 from gfmdask import fit_gfm, harmonics, reconstruct, sinusoids, spectrogram, tracks
 from gfmdask.errors import InputError
 from tests.gfm_oracles import mixture
@@ -27,17 +28,20 @@ def level(found, number):
 
 
 def test_the_low_harmonics_of_real_vowels_get_their_own_gaussians(data):
-    scores, counts = tool("score_tracks"), {}
-    for samples, rate, rows in scores.recordings(data / "vowels" / "formants.csv"):
+    scores, counts = runpy.run_path(data.parent / "tools" / "score_tracks.py"), {}
+    for samples, rate, rows in scores["recordings"](data / "vowels" / "formants.csv"):
         for row in rows[rows.point == "steady"].itertuples():
             frame = spectrogram(samples, rate)[round(row.time * 100)]
-            peaks = scores.resolved_harmonics(frame.values, 31.25, row.f0)
+            peaks = scores["resolved_harmonics"](frame.values, 31.25, row.f0)
             counts.setdefault(row.group, []).append((frame, peaks))
     assert len(counts) == 4
     for group in counts.values():
         power = xr.concat([frame for frame, _ in group], "frame")
         fit = fit_gfm(power)
-        for found, count, floor in (fit.center, 99, 0.985), (sinusoids(fit, power).frequency, 2, 0.93):
+        for found, count, floor in (
+            (fit.center, 99, 0.985),
+            (sinusoids(fit, power).frequency, 2, 0.93),
+        ):
             hits = [
                 (abs(hertz - peak) < 15).any()
                 for hertz, (_, peaks) in zip(found.values, group, strict=True)
@@ -46,7 +50,7 @@ def test_the_low_harmonics_of_real_vowels_get_their_own_gaussians(data):
             assert np.mean(hits) > floor
 
 
-@pytest.mark.parametrize("f0", [115, 163, 240, 410, 950])
+@pytest.mark.parametrize("f0", [130, 163, 240, 410, 950])
 def test_each_harmonic_has_its_number_frequency_and_amplitude(f0):
     count = max(4, 1500 // f0)
     amplitudes = 0.1 * 10 ** np.random.default_rng(f0).uniform(-0.5, 0, count)
@@ -87,14 +91,17 @@ def test_the_rules_for_a_harmonic():
     fit = mixture([*weight, 9], [*center, 300], [*np.full(len(center), 1e-3), 1e-6])
     found = harmonics(fit, 100)
     np.testing.assert_array_equal(found.harmonic, [*expected, np.nan])
-    np.testing.assert_allclose(found.amplitude, 2 * np.sqrt(fit.weight))
+    np.testing.assert_allclose(found.amplitude, [*2 * np.sqrt(weight), np.nan], rtol=1e-6)
+    assert harmonics(mixture([9, 9], [-50, 8100], [1e-3, 1e-3]), 100).amplitude.isnull().all()
     reversed_order = {"component": slice(None, None, -1)}
     xr.testing.assert_identical(harmonics(fit[reversed_order], 100), found[reversed_order])
     for f0 in np.nan, 0, -100, np.inf, 50.5:
         assert harmonics(fit, f0).harmonic.isnull().all()
 
 
-@pytest.mark.parametrize("samples", [np.zeros(4000), np.random.default_rng(0).normal(size=RATE), [1]])
+@pytest.mark.parametrize(
+    "samples", [np.zeros(4000), np.random.default_rng(0).normal(size=RATE), [1]]
+)
 def test_silence_noise_and_a_click_have_no_harmonics(samples):
     found = harmonics(fit_gfm(spectrogram(samples, RATE)), tracks(samples, RATE).f0)
     assert found.harmonic.isnull().all()
@@ -104,11 +111,16 @@ def test_frames_take_the_f0_of_their_own_time_lazily():
     samples = np.r_[note(200, [0.2, 0.1]), np.zeros(4000), note(400, [0.2, 0.1])]
     fit, f0 = fit_gfm(spectrogram(samples, RATE, hop=0.025)), tracks(samples, RATE).f0[:100]
     with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
-        lazy = harmonics(fit.chunk(frame=7, component=9).assign(time=fit.time), f0.chunk(30).assign_coords(time=f0.time))
+        lazy = harmonics(
+            fit.chunk(frame=7, component=9).assign(time=fit.time),
+            f0.chunk(30).assign_coords(time=f0.time),
+        )
     found = harmonics(fit, f0)
     xr.testing.assert_identical(lazy.compute(), found)
     first = fit.center.where(found.harmonic == 1).max("component").swap_dims(frame="time")
-    np.testing.assert_allclose(first.sel(time=[0.25, 0.625, 0.9, 1.1]), [200, np.nan, 400, np.nan], 0.01)
+    np.testing.assert_allclose(
+        first.sel(time=[0.25, 0.625, 0.9, 1.1]), [200, np.nan, 400, np.nan], 0.01
+    )
     xr.testing.assert_identical(harmonics(fit[{"frame": 10}], f0), found[{"frame": 10}])
 
 

@@ -28,6 +28,10 @@ class Axis:
     is_spectrum: bool
     """Whether the coordinate says which window made the curves."""
 
+    @property
+    def end(self) -> float:
+        return self.origin + float(self.x[-1]) * self.spacing
+
     @classmethod
     def of(cls, coordinate: xr.Variable) -> Self:
         """Reads the attributes `bandwidth` (Hz) and `window_sigma` (s), if they are there."""

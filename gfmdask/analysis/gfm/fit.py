@@ -10,7 +10,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from gfmdask.analysis.gfm.axis import Axis, checked_curves
-from gfmdask.analysis.gfm.heights import LOW_BAND
+from gfmdask.analysis.gfm.heights import LOW_BAND, Spectra
 from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures, grid_start, start_arrays
 from gfmdask.analysis.gfm.tonality import frame_tonality
 from gfmdask.analysis.gfm.variables import GFM_VARIABLES, SLOTS
@@ -61,8 +61,8 @@ def fit_gfm(
         each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
         for each, values in zip(GFM_VARIABLES, results, strict=True)
     }
-    window = {name: value for name, value in power[dim].attrs.items() if name == "window_sigma"}
-    return xr.Dataset(variables, kept, window)
+    spectra = Spectra(power[dim].attrs.get("window_sigma"), axis.end)
+    return xr.Dataset(variables, kept, spectra._asdict() if axis.is_spectrum else {})
 
 
 def reconstruct(fit: xr.Dataset, frequency: ArrayLike) -> xr.DataArray:

@@ -5,13 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gfmdask.analysis.gfm.heights import (
-    LOW_BAND,
-    amplitudes,
-    is_narrow,
-    peak_width,
-    window_sigma,
-)
+from gfmdask.analysis.gfm.heights import LOW_BAND, Spectra
 from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
 
@@ -20,7 +14,9 @@ if TYPE_CHECKING:
 
 _SLOTS = ("frame", "component")
 HARMONIC = Variable("harmonic", _SLOTS, "float32", "1", "Which harmonic of f0 it is, or NaN")
-AMPLITUDE = Variable("amplitude", _SLOTS, "float32", "1", "Of a sinusoid that peaks as high")
+AMPLITUDE = Variable(
+    "amplitude", _SLOTS, "float32", "1", "Of a sinusoid that peaks as high, or NaN"
+)
 
 RESOLVED = 2.5
 """Harmonics that are fewer peak widths apart than this (75 Hz by default) run together."""
@@ -37,6 +33,7 @@ FARTHEST = 0.0051
 def harmonics(fit: "xr.Dataset", f0: Any = None) -> "xr.Dataset":
     """Each component's `harmonic` (1 for f0, NaN if it is none) and `amplitude`.
 
+    The amplitude is that of a sinusoid which peaks as high, and NaN for a floor or a slope.
     `f0` is a track in Hz, such as `tracks(samples, rate).f0`, or one number. A recording of a
     store has its own. Each frame takes the value that is nearest in `time`. A frame has each
     harmonic at most once, and none if it is unvoiced. Lazy on lazy input.
@@ -54,61 +51,72 @@ def harmonics(fit: "xr.Dataset", f0: Any = None) -> "xr.Dataset":
     from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures
 
     fit = checked_mixtures(fit, "fit")
-    numbers = xr.apply_ufunc(
-        functools.partial(harmonic_numbers, sigma=window_sigma(fit)),
+    found = xr.apply_ufunc(
+        functools.partial(_both, Spectra.of(fit)),
         *(fit[name].chunk(component=-1) if fit[name].chunks else fit[name] for name in PARAMETERS),
         _f0_of_frames(fit, f0),
         input_core_dims=[["component"]] * 3 + [[]],
-        output_core_dims=[["component"]],
+        output_core_dims=[["component"]] * 2,
         dask="parallelized",
-        output_dtypes=[np.float32],
-        keep_attrs=False,
+        output_dtypes=[np.float32] * 2,
     )
-    amplitude = amplitudes(fit.weight).drop_attrs(deep=False)
-    return xr.Dataset(
-        {
-            HARMONIC.name: numbers.assign_attrs(HARMONIC.attrs),
-            AMPLITUDE.name: amplitude.assign_attrs(AMPLITUDE.attrs),
-        }
-    )
+    variables = {
+        each.name: (values.dims, values.data, each.attrs)
+        for each, values in zip((HARMONIC, AMPLITUDE), found, strict=True)
+    }
+    return xr.Dataset(variables, fit.weight.coords)
+
+
+def _both(
+    spectra: Spectra, weight: np.ndarray, center: np.ndarray, precision: np.ndarray, f0: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    amplitude = spectra.peak_amplitudes(weight, center, precision).astype(np.float32)
+    return harmonic_numbers(spectra, amplitude, center, f0), amplitude
 
 
 def harmonic_numbers(
-    weight: np.ndarray, center: np.ndarray, precision: np.ndarray, f0: np.ndarray, *, sigma: float
+    spectra: Spectra, amplitude: np.ndarray, center: np.ndarray, f0: np.ndarray
 ) -> np.ndarray:
-    """Over (..., component), for `f0` over (...) and a window of `sigma` seconds."""
-    *arrays, f0 = np.broadcast_arrays(weight, center, precision, np.asarray(f0)[..., None])
+    """Over (..., component), for `f0` over (...)."""
+    amplitude, center, f0 = np.broadcast_arrays(amplitude, center, np.asarray(f0)[..., None])
     numbers = np.full(f0.shape, np.nan, np.float32)
-    voiced = np.isfinite(f0) & (f0 >= RESOLVED * peak_width(sigma))
-    places = np.flatnonzero(voiced & is_narrow(arrays[2], sigma) & (arrays[1] > f0 / 2))
-    weight, center, f0 = (each.ravel()[places].astype(float) for each in (*arrays[:2], f0))
+    resolved = f0 >= RESOLVED * spectra.peak_width
+    places = np.flatnonzero(resolved & (amplitude > 0) & (center > f0 / 2))
+    amplitude, center, f0 = (each.ravel()[places].astype(float) for each in (amplitude, center, f0))
     frame = places // max(numbers.shape[-1], 1)
 
     number = np.rint(center / f0)
     is_low = (number <= LOW_HARMONICS) | (center < LOW_BAND)
-    found = is_low & (abs(center / f0 - number) < LOW_TOLERANCE)
+    keys = _keys(frame, number)
+    low = _strongest(is_low & (abs(center / f0 - number) < LOW_TOLERANCE), keys, amplitude)
     # A high harmonic magnifies an error in f0, so it is placed by the low ones' own spacing.
-    trust = found * amplitudes(weight) * number
-    with np.errstate(invalid="ignore"):
-        spacing = (np.bincount(frame, trust * center) / np.bincount(frame, trust * number))[frame]
-    number = np.where(is_low, number, np.rint(center / spacing))
-    found |= ~is_low & (abs(center / spacing - number) < HIGH_TOLERANCE)
+    trust = amplitude[low] * number[low]
+    frames = frame.max(initial=0) + 1
+    hertz, steps = (np.bincount(frame[low], trust * each[low], frames) for each in (center, number))
+    ratio = center * steps[frame] / np.maximum(hertz[frame], np.finfo(float).tiny)
+    number = np.where(is_low, number, np.rint(ratio))
+    found = ~is_low & (number > LOW_HARMONICS) & (abs(ratio - number) < HIGH_TOLERANCE)
+    found[low] = True
 
-    # One key for each frame and harmonic, with room between the frames.
-    keys = frame * (number[found].max(initial=0) + COMPANY + 1) + number
-    kept = _strongest(np.flatnonzero(found), keys, weight)
+    keys = _keys(frame, number)
+    kept = _strongest(found, keys, amplitude)
     close = np.diff(keys[kept], prepend=-np.inf, append=np.inf) <= COMPANY
     kept = kept[is_low[kept] | close[:-1] | close[1:]]
     numbers.flat[places[kept]] = number[kept]
     return numbers
 
 
-def _strongest(among: np.ndarray, keys: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """Of the components `among` that share a key, the one with most weight; in order of key."""
-    among = among[np.argsort(keys[among], kind="stable")]
+def _keys(frame: np.ndarray, number: np.ndarray) -> np.ndarray:
+    """One for each frame and harmonic, with room between the frames."""
+    return frame * (number.max(initial=0) + COMPANY + 1) + number
+
+
+def _strongest(found: np.ndarray, keys: np.ndarray, amplitude: np.ndarray) -> np.ndarray:
+    """For each key, in order, the index of the strongest component that was `found`."""
+    among = np.flatnonzero(found)[np.argsort(keys[found], kind="stable")]
     is_first = np.diff(keys[among], prepend=-1) > 0
-    greatest = np.maximum.reduceat(weight[among], np.flatnonzero(is_first))
-    among = among[weight[among] == greatest[np.cumsum(is_first) - 1]]
+    greatest = np.maximum.reduceat(amplitude[among], np.flatnonzero(is_first))
+    among = among[amplitude[among] == greatest[np.cumsum(is_first) - 1]]
     return among[np.diff(keys[among], prepend=-1) > 0]
 
 

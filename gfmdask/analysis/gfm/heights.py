@@ -1,7 +1,7 @@
 """What a component of a spectrum says of the sinusoid that made it."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -22,16 +22,30 @@ def amplitudes(weight: Any) -> Any:
     return 2 * np.sqrt(weight)
 
 
-def window_sigma(fit: "xr.Dataset") -> float:
-    """In seconds. `fit_gfm` notes it on its result, and a store on its frequencies."""
-    attrs = fit["frequency"].attrs if "frequency" in fit.coords else fit.attrs
-    return float(attrs.get("window_sigma", SpectrogramSettings().sigma_seconds))
+class Spectra(NamedTuple):
+    """What is known of the spectra that were fitted."""
 
+    window_sigma: float
+    """In seconds."""
+    bandwidth: Any
+    """In Hz: one number, or an array that broadcasts against the components."""
 
-def peak_width(sigma: float) -> float:
-    """In Hz, how far from its top a sinusoid's power falls to 1 / e, for a window of `sigma` s."""
-    return 1 / (2 * math.pi * sigma)
+    @classmethod
+    def of(cls, fit: "xr.Dataset") -> Self:
+        """`fit_gfm` notes both on its result, and a store on its frequencies."""
+        attrs = fit["frequency"].attrs if "frequency" in fit.coords else fit.attrs
+        default = SpectrogramSettings.checked({})
+        sigma = attrs.get("window_sigma", default.sigma_seconds)
+        return cls(sigma, attrs.get("bandwidth", default.rate / 2))
 
+    @property
+    def peak_width(self) -> float:
+        """In Hz, how far from its top a sinusoid's power falls to 1 / e."""
+        return 1 / (2 * math.pi * self.window_sigma)
 
-def is_narrow(precision: np.ndarray, sigma: float) -> np.ndarray:
-    return precision * peak_width(sigma) ** 2 > NARROW
+    def peak_amplitudes(self, weight: Any, center: Any, precision: Any) -> Any:
+        """NaN for a component that is a floor or a slope, whose weight is no height in the data."""
+        is_narrow = precision * self.peak_width**2 > NARROW
+        return amplitudes(
+            np.where(is_narrow & (center > 0) & (center < self.bandwidth), weight, np.nan)
+        )

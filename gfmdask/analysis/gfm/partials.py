@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from gfmdask.analysis.gfm.heights import amplitudes, is_narrow, peak_width, window_sigma
+from gfmdask.analysis.gfm.heights import Spectra
 from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.kernels.partials.linking import link_peaks, uncovered
@@ -40,20 +40,22 @@ def partials(fit: xr.Dataset, *, min_duration: float = 0.1, range_db: float = 50
     weight, center, precision = (
         np.ascontiguousarray(fit[name].transpose(..., "component"), float) for name in PARAMETERS
     )
-    sigma, level = window_sigma(fit), 10 * np.log10(weight)
-    tonal = is_narrow(precision, sigma) & uncovered(np.log(weight), center, precision)
+    spectra = Spectra.of(fit)
+    sigma, amplitudes = spectra.window_sigma, spectra.peak_amplitudes(weight, center, precision)
+    level = 20 * np.log10(amplitudes)
+    tonal = np.isfinite(level) & uncovered(np.log(weight), center, precision)
     tonal &= level > np.max(level, 1, where=tonal, initial=-np.inf, keepdims=True) - range_db
-    numbers = link_peaks(np.where(tonal, center / peak_width(sigma), np.nan), level)
+    numbers = link_peaks(np.where(tonal, center / spectra.peak_width, np.nan), level)
 
     trim, lag = int(WINDOW_REACH * sigma / hop) + 1, max(1, round(2 * sigma / hop))
-    fewest = 2 * trim + max(lag, int(np.ceil(min(min_duration / hop, len(time)) - 1e-6))) + 1
-    rows = []
+    fewest = 2 * trim + max(2 * lag, int(np.ceil(min(min_duration / hop, len(time)) - 1e-6))) + 1
+    rows: list[list[np.ndarray]] = []
     for frames, slots in _members(numbers, fewest):
         frames, slots = frames[trim:-trim], slots[trim:-trim]
         levels, every = level[frames, slots], np.arange(frames[0], frames[-1] + 1)
         if np.abs(levels[lag:] - levels[:-lag]).mean() <= MAX_FLUTTER_DB:
-            hertz = np.interp(every, frames, center[frames, slots])
-            amplitude = np.interp(every, frames, amplitudes(weight[frames, slots]))
+            hertz = _sharpened(np.interp(every, frames, center[frames, slots]), lag, sigma / hop)
+            amplitude = np.interp(every, frames, amplitudes[frames, slots])
             number = np.full(len(every), len(rows))
             rows.append([number, time[every], hertz, amplitude, np.isin(every, frames)])
     columns = "partial", "time", "frequency", "amplitude", "measured"
@@ -70,6 +72,12 @@ def _frame_times(fit: xr.Dataset) -> tuple[np.ndarray, float]:
     if not (steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3)):
         raise InputError("partials need evenly spaced frames, in order of time")
     return time, float(steps.mean())
+
+
+def _sharpened(frequency: np.ndarray, lag: int, sigma: float) -> np.ndarray:
+    """Undo the window's smoothing, which cuts the turns of a vibrato short. Times are in frames."""
+    bend = (frequency[2 * lag :] - 2 * frequency[lag:-lag] + frequency[: -2 * lag]) / lag**2
+    return frequency - sigma**2 / 2 * np.pad(bend, lag, "edge")
 
 
 def _members(numbers: np.ndarray, fewest: int) -> list[tuple[np.ndarray, np.ndarray]]:
