@@ -41,8 +41,6 @@ END_SHARE = 0.4
 MIN_DROP, DROP_PER_TILT = 1.0, 0.25
 """The least that a parabola bends between the middle of its piece and the ends, and how that
 grows with its slope, so that it does not bury other pieces."""
-SHARPENING = 1.15
-"""The tails of neighbours add up, so a component starts this much narrower than its piece asks."""
 
 
 class Table(NamedTuple):
@@ -152,4 +150,4 @@ def fit_parabolas(curve: Curve, pieces: Table, j: int) -> tuple[Lanes, ...]:
     a, b = complete(factors, z0, z1, c)
     explained = z0 * z0 * factors[0] + z1 * tilt + c * (2.0 * z2 - c / factors[2])
     store(row(pieces, MISFIT), j, 0.5 * (squares - explained) - penalty * c)
-    return base + a, b, -SHARPENING * c, middle, held
+    return base + a, b, 0.0 - c, middle, held
