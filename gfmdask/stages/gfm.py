@@ -38,7 +38,7 @@ def _axis(settings: SpectrogramSettings, source_rate: float) -> "Axis":
 
 GFM = Stage(
     name="gfm",
-    version=1,
+    version=2,
     reads=("spectrogram",),
     settings=GfmSettings,
     frames=lambda settings: Frames(

@@ -10,8 +10,11 @@ from gfmdask.errors import InputError, SettingsError
 from gfmdask.kernels.partials.linking import link_peaks, uncovered
 
 MAX_FLUTTER_DB = 2.3
-"""How much a partial's level may change, on average, within two σ of the window. Peaks of noise
-that line up by chance change by about 3 dB."""
+"""How much a partial's level may change, on average, in a step of two σ of the window. Peaks of
+noise that line up by chance change by about 3 dB."""
+MAX_JITTER, SURE_STEPS = 0.5, 40
+"""How many peak widths its frequency may bend by in such a step, unless it lasts for more steps
+than noise does. Noise bends by 0.7 or more."""
 WINDOW_REACH = 3
 """In σ. Frames this near to a partial's ends also cover the time when it did not sound."""
 
@@ -52,9 +55,11 @@ def partials(fit: xr.Dataset, *, min_duration: float = 0.1, range_db: float = 50
     rows: list[list[np.ndarray]] = []
     for frames, slots in _members(numbers, fewest):
         frames, slots = frames[trim:-trim], slots[trim:-trim]
-        levels, every = level[frames, slots], np.arange(frames[0], frames[-1] + 1)
-        if np.abs(levels[lag:] - levels[:-lag]).mean() <= MAX_FLUTTER_DB:
-            hertz = _sharpened(np.interp(every, frames, center[frames, slots]), lag, sigma / hop)
+        if _is_steady(level[frames, slots], center[frames, slots] / spectra.peak_width, lag):
+            every = np.arange(frames[0], frames[-1] + 1)
+            hertz = np.interp(every, frames, center[frames, slots])
+            # The window smooths the frequency, which would cut the turns of a vibrato short.
+            hertz -= (sigma / hop / lag) ** 2 / 2 * np.pad(_bends(hertz, lag), lag, "edge")
             amplitude = np.interp(every, frames, amplitudes[frames, slots])
             number = np.full(len(every), len(rows))
             rows.append([number, time[every], hertz, amplitude, np.isin(every, frames)])
@@ -74,10 +79,15 @@ def _frame_times(fit: xr.Dataset) -> tuple[np.ndarray, float]:
     return time, float(steps.mean())
 
 
-def _sharpened(frequency: np.ndarray, lag: int, sigma: float) -> np.ndarray:
-    """Undo the window's smoothing, which cuts the turns of a vibrato short. Times are in frames."""
-    bend = (frequency[2 * lag :] - 2 * frequency[lag:-lag] + frequency[: -2 * lag]) / lag**2
-    return frequency - sigma**2 / 2 * np.pad(bend, lag, "edge")
+def _is_steady(level: np.ndarray, frequency: np.ndarray, lag: int) -> bool:
+    """Whether a chain of peaks is more than noise. `frequency` is in peak widths."""
+    flutter, jitter = np.abs(level[lag:] - level[:-lag]), np.abs(_bends(frequency, lag))
+    is_smooth = jitter.mean() <= MAX_JITTER or len(level) >= SURE_STEPS * lag
+    return bool(flutter.mean() <= MAX_FLUTTER_DB and is_smooth)
+
+
+def _bends(values: np.ndarray, lag: int) -> np.ndarray:
+    return values[2 * lag :] - 2 * values[lag:-lag] + values[: -2 * lag]
 
 
 def _members(numbers: np.ndarray, fewest: int) -> list[tuple[np.ndarray, np.ndarray]]:
