@@ -10,8 +10,11 @@ from scipy import signal
 
 from gfmdask import segment
 from gfmdask.analysis.features.stream import Features, measure_features
+from gfmdask.analysis.networks import speech as network
+from gfmdask.analysis.networks.network import WEIGHTS_FOLDER, shipped_network
 from gfmdask.analysis.tiers import speech
 from gfmdask.errors import SettingsError
+from gfmdask.io.synthetic import synthesise
 from gfmdask.settings.speech import SpeechSettings
 
 RATE = 16_000
@@ -23,11 +26,17 @@ def bench(common):
 
 
 @pytest.fixture(scope="module")
-def sentences(common, data):
+def sets(bench):
+    return bench.sets
+
+
+@pytest.fixture(scope="module")
+def sentences(sets):
     """Each cut to its speech, at one level."""
-    read = common.tool("make_mixes").read_sentence
-    whole = map(read, sorted(data.glob("timit/*/*.wav"))[::5])
-    return [each.samples[each.speech[0][0] : each.speech[-1][1]] for each in whole]
+    return [
+        each.samples[round(each.speech[0][0] * RATE) : round(each.speech[-1][1] * RATE)]
+        for each in sets.sentences()[::5]
+    ]
 
 
 def spans(samples, rate=RATE, **options):
@@ -36,50 +45,101 @@ def spans(samples, rate=RATE, **options):
 
 
 def noise(seconds, pole=0.0, level=1.0):
-    white = np.random.default_rng(0).standard_normal(int(seconds * RATE))
+    white = np.random.default_rng(0).standard_normal(round(seconds * RATE))
     samples = signal.lfilter([1], [1, -pole], white)
     return level * samples / samples.std()
 
 
 def buzz(pitch, seconds):
-    """Harmonics of a pitch that is steady, or that glides between two values."""
-    cycles = np.cumsum(np.geomspace(*np.broadcast_to(pitch, 2), int(seconds * RATE))) / RATE
+    cycles = pitch * np.arange(round(seconds * RATE)) / RATE
     return sum(np.sin(2 * np.pi * k * cycles) / k for k in range(1, 12))
 
 
-def syllables(*pauses):
-    """Gliding vowels of 0.3 s, with so many seconds before, between and after them."""
-    parts = [
-        part for pause in pauses for part in (np.zeros(int(pause * RATE)), buzz((120, 160), 0.3))
-    ]
+def phrases(*pauses):
+    """A made-up phrase of 1 s, again and again, with these pauses before, between and after."""
+    phrase = synthesise(["low"], np.random.default_rng(1))[0][RATE : 2 * RATE]
+    parts = [part for pause in pauses for part in (np.zeros(round(pause * RATE)), phrase)]
     samples = np.concatenate(parts[:-1])
-    return samples + noise(len(samples) / RATE + 1, level=0.003)[: len(samples)]
+    return samples + noise(len(samples) / RATE, level=3e-4)
 
 
-@pytest.mark.parametrize(("corpus", "most"), [("noisy", 0.04), ("meetings", 0.11)])
-def test_error_on_labelled_speech(bench, common, data, corpus, most):
-    folder = (common.mixes(0) if corpus == "noisy" else data) / corpus
-    assert bench.error(bench.ours, folder) < most
-    assert bench.error(bench.ours, folder, bench.telephone) < 1.3 * most
+@pytest.mark.parametrize(
+    ("corpus", "most"), [("calls/bank", 0.03), ("meetings", 0.11), ("noisy", 0.045)]
+)
+def test_error_on_labelled_speech(bench, sets, data, corpus, most):
+    cases = sets.noisy(seed=0) if corpus == "noisy" else sets.labelled(data / corpus)
+    assert bench.scores(bench.ours, cases)["error"] < most
 
 
-def test_instruments_rain_and_sea_are_not_speech(bench):
-    assert bench.share_called_speech(bench.ours, bench.sounds()) == 0
-    between_silences = [(np.pad(samples, 2 * rate), rate) for samples, rate in bench.sounds()]
+def test_unheard_kinds_of_sound_are_not_speech(bench, sets):
+    cases = sets.sounds() + sets.environment("clock_tick/*", "helicopter/*")[::3]
+    assert bench.share_called_speech(bench.ours, cases) < 0.01
+    between_silences = [case._replace(samples=np.pad(case.samples, case.rate)) for case in cases]
     assert bench.share_called_speech(bench.ours, between_silences) < 0.01
 
 
-def test_isolated_words_are_found(bench):
-    assert np.mean([bool(bench.ours(*word)) for word in bench.words()]) > 0.98
+def test_unheard_dogs_and_babies_are_not_speech(bench, sets):
+    assert bench.share_called_speech(bench.ours, sets.environment("dog*/5-*", "baby*/5-*")) < 0.015
+
+
+def test_lone_words_are_found(bench, sets):
+    assert np.mean([bool(bench.ours(word)) for word in sets.words()]) > 0.94
+
+
+def test_speech_is_found_in_a_hall_under_rumble_and_in_a_whisper(bench, sets):
+    some = sets.sentences()[::8]
+    for cases in sets.hall(), list(map(sets.in_rumble, some)), list(map(sets.whispered, some)):
+        assert bench.scores(bench.ours, cases)["miss"] < 0.08
+
+
+def test_pauses_have_both_edges_in_place(bench, sets):
+    with_pauses = [case for case in sets.sentences() if len(case.speech) > 1]
+    assert bench.pauses_found(bench.ours, with_pauses)[0]
+
+
+def test_the_ggd_places_edges_better_than_the_network_alone(bench, sets):
+    ours, alone = (
+        np.mean(bench.edge_errors(detect, sets.sentences()) <= 0.02)
+        for detect in (bench.ours, bench.network_alone)
+    )
+    assert ours > max(alone, 0.6)
+
+
+def test_music_under_speech_is_flagged(bench, sets, data):
+    instruments = [sets.read(data / f"sounds/{name}.wav") for name in ("piano", "violin-B3")]
+    assert bench.share_with_music(sets.over_music(instruments)[::5]) > 0.85
+    assert bench.share_with_music(sets.sentences()[::5] + sets.noisy(seed=0)[:4]) < 0.03
+
+
+def test_music_is_placed_in_time(sets, data, sentences):
+    piano = sets.read(data / "sounds/piano.wav").at_16_khz()
+    samples = np.concatenate(sentences[:8])
+    samples[8 * RATE : 14 * RATE] += 0.005 * np.resize(piano / piano.std(), 6 * RATE)
+    features = measure_features(samples, RATE, network.NETWORK_FEATURES)
+    music = speech.music_frames(features, 0, len(samples) // 160)
+    np.testing.assert_allclose(np.flatnonzero(np.diff(music)), [800, 1400], atol=160)
+    np.testing.assert_array_equal(speech.music_frames(features, 777, 1501), music[777:1501])
+    found = segment(samples, RATE, tier="speech")
+    assert (found.music * (found.end - found.start)).sum() == pytest.approx(music.sum() / 100, 0.01)
+
+
+def test_confidence_falls_in_noise(sentences):
+    def confidence(level):
+        samples = np.pad(sentences[0], RATE)
+        found = segment(samples + noise(len(samples) / RATE, level=level), RATE, tier="speech")
+        return found.confidence[found.label == "speech"].mean()
+
+    assert 1 >= confidence(1e-4) > max(0.95, confidence(0.02))
 
 
 def test_speech_without_a_pause_is_one_segment(sentences):
     samples = np.concatenate(sentences)
-    np.testing.assert_allclose(spans(samples), [[0, len(samples) / RATE]], atol=0.1)
+    found = spans(samples, shortest_pause=0.5)
+    np.testing.assert_allclose(found, [[0, len(samples) / RATE]], atol=0.1)
 
 
-def test_a_very_low_voice_is_found(bench, data):
-    recording = bench.read(data / "formats/mfa/cold_corpus_24bit.wav")
+def test_a_very_low_voice_is_found(bench, sets, data):
+    recording = sets.read(data / "formats/mfa/cold_corpus_24bit.wav")
     assert bench.share_called_speech(bench.ours, [recording]) > 0.6
 
 
@@ -89,8 +149,16 @@ def test_a_quiet_voice_is_found_beside_a_loud_one(sentences):
     np.testing.assert_allclose(np.diff(found)[:, 0], np.divide([len(loud), len(quiet)], RATE), 0.1)
 
 
+def test_the_other_side_of_a_call_leaking_faintly_is_not_speech(sentences):
+    near, leak = sentences[0], sentences[1] / 300
+    samples = np.concatenate([near, np.zeros(2 * RATE), leak, np.zeros(RATE)])
+    found = spans(samples + noise(len(samples) / RATE, level=1e-5))
+    np.testing.assert_allclose(found, [[0, len(near) / RATE]], atol=0.1)
+
+
 STEADY = {
-    "silence": lambda seconds: np.zeros(int(seconds * RATE)),
+    "silence": lambda seconds: np.zeros(round(seconds * RATE)),
+    "the last bit": lambda seconds: noise(seconds, level=0.2).round(),
     "white noise": noise,
     "rumble": lambda seconds: noise(seconds, pole=0.99),
     "mains hum": lambda seconds: buzz(50, seconds) + noise(seconds, level=0.01),
@@ -98,7 +166,7 @@ STEADY = {
 }
 
 
-@pytest.mark.parametrize("seconds", [0.001, 0.5, 2, 60])
+@pytest.mark.parametrize("seconds", [0.001, 0.5, 2, 30])
 @pytest.mark.parametrize("sound", STEADY)
 def test_a_steady_sound_is_one_nonspeech_segment(sound, seconds):
     found = segment(STEADY[sound](seconds), RATE, tier="speech")
@@ -108,71 +176,70 @@ def test_a_steady_sound_is_one_nonspeech_segment(sound, seconds):
 @pytest.mark.parametrize("level", [1e-4, 1e-2])
 @pytest.mark.parametrize("sound", STEADY)
 def test_a_steady_sound_between_sentences_is_a_pause(sentences, sound, level):
-    samples = np.concatenate([sentences[2], level * STEADY[sound](60), sentences[3]])
+    samples = np.concatenate([sentences[2], level * STEADY[sound](20), sentences[3]])
     start = len(sentences[2]) / RATE
-    expected = [[0, start], [start + 60, len(samples) / RATE]]
-    np.testing.assert_allclose(spans(samples), expected, atol=0.6)
+    expected = [[0, start], [start + 20, len(samples) / RATE]]
+    np.testing.assert_allclose(spans(samples), expected, atol=0.4)
 
 
 def test_hum_does_not_hide_speech(sentences):
     samples = np.pad(sentences[4], 3 * RATE)
-    found = spans(samples + 0.005 * buzz(100, len(samples) / RATE + 1)[: len(samples)])
+    found = spans(samples + 0.005 * buzz(100, len(samples) / RATE))
     np.testing.assert_allclose(found, [[3, len(samples) / RATE - 3]], atol=0.2)
 
 
-def test_gain_and_offset_leave_the_boundaries(bench, common):
+def test_gain_and_offset_leave_the_boundaries(sets):
     moved = []
-    for path in sorted((common.mixes(0) / "noisy").glob("*.flac"))[::2]:
-        samples, _ = bench.read(path)
+    for samples, _, _ in sets.noisy(seed=0)[::4]:
         edges = spans(samples).ravel()
         for changed in (1e-4 * samples, 32768 * samples, 0.7 * samples + 0.3):
             moved += [*abs(spans(changed).ravel() - edges[:, None]).min(axis=1)]
     assert np.mean(np.array(moved) < 0.0101) >= 0.99
 
 
-def test_blocks_give_the_same_as_one_piece(bench, data, monkeypatch):
-    samples = np.concatenate([bench.read(path)[0] for path in sorted(data.glob("meetings/*.wav"))])
+def test_blocks_give_the_same_as_one_piece(sets, data, monkeypatch):
+    samples = np.concatenate([case.samples for case in sets.labelled(data / "meetings")])
     whole = segment(samples, RATE, tier="speech")
-    monkeypatch.setattr(speech, "BLOCK", 700)
+    monkeypatch.setattr(speech, "BLOCK", 1000)
     xr.testing.assert_identical(segment(samples, RATE, tier="speech"), whole)
 
 
+def test_the_network_is_small_and_looks_no_further_than_it_says():
+    assert (WEIGHTS_FOLDER / "speech.npz").stat().st_size < 1e6
+    cells = max(network.PEAK_CELLS, network.FLOOR_CELLS) + 1
+    assert shipped_network("speech").reach + cells * network.CELL <= network.REACH
+
+
 def test_memory_does_not_grow_with_length(monkeypatch):
-    monkeypatch.setattr(speech, "BLOCK", 5000)
-    minute = measure_features(syllables(*[1.7] * 30), RATE, speech.SPEECH_FEATURES)
+    monkeypatch.setattr(speech, "BLOCK", 6000)
+    minute = measure_features(phrases(*[2] * 20, 0), RATE, network.NETWORK_FEATURES)
 
     def peak(minutes):
         arrays = {name: np.concatenate([each] * minutes) for name, each in minute.arrays.items()}
-        features = Features(arrays, minutes * minute.duration, minute.bandwidth)
+        features = Features(arrays, minutes * minute.duration, RATE)
         tracemalloc.start()
         rows = sum(len(batch["end"]) for batch in speech.find_speech(features, SpeechSettings()))
         _, most = tracemalloc.get_traced_memory()
         tracemalloc.stop()
-        assert rows == 58 * minutes + 1
+        assert rows == 40 * minutes
         return most
 
-    assert peak(60) < 1.2 * peak(6)
+    assert peak(40) < 1.2 * peak(6)
 
 
-@pytest.mark.parametrize(("shortest", "count"), [(0.2, 3), (0.6, 2), (2, 1)])
-def test_shorter_pauses_are_closed(shortest, count):
-    found = spans(syllables(1, 0.4, 1, 1), shortest_pause=shortest)
+@pytest.mark.parametrize(
+    ("options", "count"), [({}, 3), ({"shortest_pause": 0.6}, 2), ({"shortest_pause": 2}, 1)]
+)
+def test_shorter_pauses_are_closed(options, count):
+    found = spans(phrases(1, 0.4, 1, 1), **options)
     assert len(found) == count
-    np.testing.assert_allclose([found[0, 0], found[-1, 1]], [1, 3.3], atol=0.1)
+    np.testing.assert_allclose([found[0, 0], found[-1, 1]], [1, 5.4], atol=0.05)
 
 
-def test_sensitivity_finds_more(bench, data):
-    samples, _ = bench.read(data / "meetings/trn00.wav")
+def test_sensitivity_finds_more(sets, data):
+    samples = sets.read(data / "meetings/trn00.wav").samples
     totals = [np.diff(spans(samples, sensitivity=value)).sum() for value in (0.1, 0.5, 1, 2, 10)]
     assert np.all(np.diff(totals) > 0)
-
-
-@pytest.mark.parametrize("pitch", [60, 110, 220, 440])
-def test_the_pitch_is_measured(pitch):
-    samples = np.pad(buzz(pitch, 0.5), 2 * RATE) + noise(4.5, level=0.01)
-    features = measure_features(samples, RATE, speech.SPEECH_FEATURES).arrays
-    np.testing.assert_allclose(features["pitch"][210:240], pitch, rtol=0.01)
-    assert features["voicing"][210:240].min() > 3 > 2 * features["voicing"][:190].max()
 
 
 @given(
@@ -183,7 +250,7 @@ def test_the_pitch_is_measured(pitch):
     sensitivity=st.sampled_from([1e-3, 1, 1e3]),
 )
 def test_segments_tile_the_recording_with_labels_in_turn(length, rate, gain, silence, sensitivity):
-    samples = np.pad(gain * syllables(0, 0.9, 0.1, 1)[:length], silence)
+    samples = np.pad(gain * phrases(0, 0.9, 0.1)[:length], silence)
     found = segment(samples, rate, tier="speech", sensitivity=sensitivity)
     start, end, label = found.start.values, found.end.values, found.label.values
     np.testing.assert_array_equal([*start, len(samples) / rate], [0, *end])
@@ -191,6 +258,8 @@ def test_segments_tile_the_recording_with_labels_in_turn(length, rate, gain, sil
     assert np.all(label[1:] != label[:-1])
     assert np.isfinite(found[["eta", "beta", "gamma"]].to_dataarray()).all()
     assert np.isfinite(found[["glrt", "delta_bic"]].to_dataarray()[:, 1:]).all()
+    shares = found[["confidence", "music"]].to_dataarray()
+    assert ((shares >= 0) & (shares <= 1)).all()
 
 
 def test_a_wrong_setting_is_named():

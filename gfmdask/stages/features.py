@@ -1,6 +1,6 @@
 """The features, which tiers read in place of the audio. A store holds only those that are read."""
 
-from gfmdask.analysis.features import bands, voicing
+from gfmdask.analysis.features import bands
 from gfmdask.analysis.features.stream import SIZES, FeatureStream
 from gfmdask.analysis.schema import Frames, Variable
 from gfmdask.stages.stage import AUDIO, Stage
@@ -28,4 +28,3 @@ def _feature(name: str, variables: tuple[Variable, ...], core_seconds: float) ->
 
 BANDS = _feature("bands", bands.BAND_VARIABLES, 0.5)
 MEL = _feature("mel", bands.MEL_VARIABLES, 0.5)
-VOICING = _feature("voicing", voicing.VOICING_VARIABLES, 0.5)

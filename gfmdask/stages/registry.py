@@ -5,7 +5,6 @@ from gfmdask.stages import changes, features, gfm, spectrogram, speech, tracks
 _IN_ORDER = (
     features.BANDS,
     features.MEL,
-    features.VOICING,
     spectrogram.SPECTROGRAM,
     gfm.GFM,
     tracks.TRACKS,

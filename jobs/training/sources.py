@@ -10,6 +10,7 @@ import pickle
 import re
 import subprocess
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -17,9 +18,11 @@ from typing import NamedTuple, TypeVar
 
 import av
 import numpy as np
+import platformdirs
 import soundfile
 import soxr
 
+CACHE = platformdirs.user_cache_path("gfmdask-training")
 RATE = 16_000
 SUFFIXES = {".flac", ".g722", ".mp3", ".ogg", ".opus", ".wav"}
 PUBLIC_DATA = ("voices", "environment")
@@ -77,8 +80,11 @@ SOUNDS = (
     Source("minetest-data"),
     Source("opencity-data"),
     Source("supertux-data", _NOT_MUSIC),
+    Source("0ad-data", r"/audio/(actor|ambient|attack|resource)/(?!human/death)"),
+    Source("ufoai-sound", r"/sound/(aliens|ambience|doors|footsteps|impact|misc|ugv|weapons)/"),
 )
 MUSIC = (
+    Source("0ad-data", "/audio/music/", 40),
     Source("asterisk-moh-opsound-g722"),
     Source("drascula-music"),
     Source("fillets-ng-data", "/music/"),
@@ -127,6 +133,10 @@ def unpacked(package: str, cache: Path) -> Path:
             subprocess.run(["apt-get", "download", package], cwd=scratch, check=True)
             (archive,) = Path(scratch).glob("*.deb")
             subprocess.run(["dpkg-deb", "--extract", archive, "files"], cwd=scratch, check=True)
+            for inner in [*Path(scratch).rglob("*.zip"), *Path(scratch).rglob("*.pk3")]:
+                with zipfile.ZipFile(inner) as file:
+                    audio = [name for name in file.namelist() if Path(name).suffix in SUFFIXES]
+                    file.extractall(inner.with_suffix(""), audio)
             Path(scratch, "files").rename(folder)
     return folder
 

@@ -11,6 +11,7 @@ from gfmdask.kernels.spectra import power_spectra
 
 RATE, HOP = 16_000, 160
 SUBFRAMES, BANDS, MELS = 2, 20, 40
+COARSE_BANDS = 12  # Wide enough that a harmonic's place in them hardly matters.
 EMPHASIS = 0.7
 SILENCE = 1e-30  # The power that stands for none.
 
@@ -51,6 +52,11 @@ def measure_mel(excerpt: Excerpt) -> dict[str, np.ndarray]:
     return {"mel": np.sqrt(power, out=power), "level": np.sqrt(mean)}
 
 
+def coarse_power(power: np.ndarray) -> np.ndarray:
+    """Power over (frame, mel band), gathered into the coarse bands."""
+    return apply_filters(power, _coarse_filters())
+
+
 def bands_under(hertz: float, bands: int) -> int:
     """How many of the bands have their centre under `hertz`; at least one."""
     return max(1, int(np.searchsorted(band_edges(bands)[1:-1], hertz)))
@@ -74,8 +80,18 @@ def mel_analysis(window: int, bands: int) -> tuple[np.ndarray, int, np.ndarray]:
     """The window, the FFT's size, and triangular filters that include the pre-emphasis."""
     taper = np.hanning(window + 1)[:-1]
     size = -(-window // 64) * 64
-    hertz, edges = np.fft.rfftfreq(size, 1 / RATE), band_edges(bands)
-    filters = np.array([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in range(bands)])
+    hertz = np.fft.rfftfreq(size, 1 / RATE)
+    filters = _triangles(hertz, bands)
     filters *= abs(1 - EMPHASIS * np.exp(-2j * np.pi * hertz / RATE)) ** 2
     taper = (taper / taper.sum()).astype(np.float32)
     return taper, size, filters.astype(np.float32)
+
+
+@functools.cache
+def _coarse_filters() -> np.ndarray:
+    return _triangles(band_edges(MELS)[1:-1], COARSE_BANDS).astype(np.float32)
+
+
+def _triangles(hertz: np.ndarray, bands: int) -> np.ndarray:
+    edges = band_edges(bands)
+    return np.array([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in range(bands)])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gfmdask.analysis.features import bands, voicing
+from gfmdask.analysis.features import bands
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, pieces
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.highpass import remove_offset
@@ -21,13 +21,11 @@ Measure = Callable[[Excerpt], dict[str, np.ndarray]]
 MEASURES: dict[Measure, tuple[Variable, ...]] = {
     bands.measure_bands: bands.BAND_VARIABLES,
     bands.measure_mel: bands.MEL_VARIABLES,
-    voicing.measure_voicing: voicing.VOICING_VARIABLES,
 }
 SIZES = {
     "subframe": bands.SUBFRAMES,
     "band": bands.BANDS,
     "mel_band": bands.MELS,
-    "coarse_band": voicing.COARSE_BANDS,
 }
 FEATURES = tuple(variable for variables in MEASURES.values() for variable in variables)
 NAMES = tuple(variable.name for variable in FEATURES)

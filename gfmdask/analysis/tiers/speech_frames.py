@@ -1,98 +1,70 @@
-"""Which frames are speech: those of a voice, and those beside it that noise cannot explain.
+"""Which frames are speech: the network says where there is some, and the GΓD places its edges.
 
-Lengths are in frames of 10 ms, levels in dB, and evidence in nats a band.
+Lengths are in frames of 10 ms, and reach to each side of a frame. Evidence is in log odds.
 """
-
-from collections.abc import Mapping
 
 import numpy as np
 
-from gfmdask.analysis.features.voicing import COARSE_BANDS
+from gfmdask.analysis.features.bands import COARSE_BANDS, SILENCE
 from gfmdask.analysis.segmenting.costs import Cost
-from gfmdask.analysis.tiers.voices import AT_FLOOR, SYLLABLE, voiced_frames
 from gfmdask.kernels.speech.labels import best_labels
-from gfmdask.kernels.speech.rows import row_means
-from gfmdask.kernels.speech.running import (
-    near,
-    running_max,
-    running_mean,
-    running_min,
-    running_sum,
-    underlay,
-)
+from gfmdask.kernels.speech.running import near, running_max, running_mean, running_min, running_sum
 
-CONTEXT = 3200
-"""How far all the windows together look to each side of a frame. A multiple of CELL."""
+SYLLABLE, WORD, SECOND, PASSAGE = 6, 50, 100, 1500
 
-SECOND, SMOOTHING = 100, 6
-RANGE = 3e-5  # Sound with less than this share of the power nearby is as good as silence.
+SURE = 2.0  # Where the odds average more than this over 50 ms, there is speech.
+REACH = 100  # No speech is further than this from such a frame.
+FRAME_PRICE = 1.0  # A frame that the noise explains needs odds above this,
+SURPRISE_REWARD = 2.0  # and one that the noise cannot explain needs this much less.
+BOUNDARY_PRICE = 8.0  # This keeps a few doubtful frames from making a segment.
 
-CELL, NOISE_CELLS = 50, 12  # A cell's noise model comes from so many cells on each side.
-PAUSE = 55  # This far from any voice, a frame is taken for noise.
-FLOOR_WEIGHT = 0.05  # So are frames at the floor, which count where there is no such pause.
-LEAST_SPREAD = 0.15
+CELL, NOISE_CELLS = 40, 15  # The frames of a cell share a noise model, from 6 s on each side.
+SPEECH_WEIGHT = 1e-3  # Speech stands in for the noise only where there is no pause.
+LEAST_SPREAD = 0.15  # The least deviation of a band's log magnitude, as digital silence has none.
+RANGE = 3e-3  # Sound 25 dB under the speech near it is breath or echo, and so no surprise.
+FULL_SURPRISE = 1.0  # In nats a band. Steady noise seldom gains a third of this.
 
-REACH = 50  # No speech is further than this from a voiced frame.
-VOICE_EVIDENCE, MOST_EVIDENCE = 3.0, 3.0
-FRAME_PRICE, BOUNDARY_PRICE, UNVOICED_PRICE = 0.7, 3.0, 12.0
+# A voice is in the background if it is 23 dB under the loudest voice of the passage, unless it is
+# 26 dB over the noise. Both are ratios of power.
+FAINT, AUDIBLE = 200, 400
 
-# Where speech clears the noise by less than this, the noise hides a share of it. Then quiet frames
-# say less, and each span is lengthened by up to so many frames before and after.
-CLEAN = 25.0
-MOST_DISCOUNT, MOST_PADDING = 0.7, (-3, 15)
+CONTEXT = PASSAGE + REACH + SECOND
+"""How far all these windows together look to each side of a frame."""
 
 
-def speech_spans(frames: Mapping[str, np.ndarray], sensitivity: float) -> np.ndarray:
-    """Rows of (first frame, frame after the last), in order. They may overlap, or pass an end."""
-    power = np.square(frames["coarse_bands"]) + np.float32(1e-30)
-    smooth = running_mean(power, SMOOTHING)
-    clearance = _clearance(power, smooth)
-    voicing = frames["voicing"] * np.float32(sensitivity**0.25)
-    voiced = voiced_frames(frames, voicing, clearance)
-    if not voiced.any():
-        return np.empty((0, 2), int)
-    noise_weights = ~near(voiced, PAUSE) + FLOOR_WEIGHT * (clearance < AT_FLOOR)
-    evidence = sensitivity * _surprise(_rise(power, smooth), noise_weights)
-    evidence += VOICE_EVIDENCE * voiced * (voicing - 1)
-    hidden = np.clip(1 - running_max(clearance, SECOND) / CLEAN, 0, 1)
-    spans = _best_spans(np.fmin(evidence, MOST_EVIDENCE) - FRAME_PRICE, voiced, hidden)
-    return spans + np.rint(hidden[spans - (0, 1)] * MOST_PADDING).astype(int)
+def speech_frames(power: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """Whether each frame is speech, from the power in its coarse bands and the network's odds."""
+    sure = running_mean(odds, 2) > SURE
+    if not sure.any():
+        return sure
+    power = power + SILENCE
+    level = power.sum(axis=1) / COARSE_BANDS
+    floor = running_min(running_mean(power, SYLLABLE), SECOND)
+    foreground = _foreground(running_mean(level, 2), floor.sum(axis=1) / COARSE_BANDS, sure)
+    least = RANGE * running_max(level, SECOND)[:, None]
+    surprise = _surprise(np.sqrt((power + least) / (floor + least)), odds < 0)
+    evidence = odds - FRAME_PRICE + SURPRISE_REWARD * np.minimum(surprise / FULL_SURPRISE, 1)
+    evidence[~(foreground & near(sure & foreground, REACH))] = -2 * BOUNDARY_PRICE
+    return best_labels(evidence, BOUNDARY_PRICE)
 
 
-def _clearance(power: np.ndarray, smooth: np.ndarray) -> np.ndarray:
-    """The level above each band's least within a second, over all the bands."""
-    floor = np.maximum(running_min(smooth, SECOND), 1e-9 * power)
-    return 10 * np.log10(running_mean(row_means(power / floor, 0, COARSE_BANDS), 1) + 1e-9)
+def _foreground(level: np.ndarray, floor: np.ndarray, sure: np.ndarray) -> np.ndarray:
+    loudest_voice = running_max(level * sure, PASSAGE)
+    return running_max(level, WORD) >= np.minimum(loudest_voice / FAINT, floor * AUDIBLE)
 
 
-def _rise(power: np.ndarray, smooth: np.ndarray) -> np.ndarray:
-    """Magnitudes over what outlasts a syllable, so that a swell of noise is no surprise."""
-    floor = RANGE * running_max(row_means(power, 0, COARSE_BANDS), SECOND)[:, None]
-    return np.sqrt((power + floor) / (underlay(smooth, SYLLABLE) + floor))
+def _surprise(magnitudes: np.ndarray, pause: np.ndarray) -> np.ndarray:
+    """The log-likelihood that a frame gains, in each band, if the noise's GΓD may be made louder.
 
-
-def _surprise(magnitudes: np.ndarray, noise_weights: np.ndarray) -> np.ndarray:
-    """The log-likelihood that a frame gains if the noise's GΓD may be made louder to fit it.
-
-    It is NaN where no noise was heard.
+    This is the ratio that DISTBIC-Γ tests, with one frame against the pauses around it.
     """
     cost = Cost("ggd", COARSE_BANDS, LEAST_SPREAD)
-    sums = cost.sums(magnitudes[::2], noise_weights[::2], CELL // 2)
+    # Neighbouring frames overlap, so every other one tells as much about the noise.
+    sums = cost.sums(magnitudes[::2], pause[::2] + SPEECH_WEIGHT, CELL // 2)
     noise = cost.fit(running_sum(sums, NOISE_CELLS).astype(float))
     eta, log_rate, gamma = (
         values.astype(np.float32).repeat(CELL, axis=0)[: len(magnitudes)]
         for values in (noise["eta"], np.log(noise["beta"] / noise["eta"]), noise["gamma"])
     )
     excess = np.maximum(gamma * np.log(magnitudes) + log_rate, 0)  # log(β |x|^γ / η)
-    return row_means(eta * (np.exp(excess) - 1 - excess), 0, COARSE_BANDS)
-
-
-def _best_spans(gain: np.ndarray, voiced: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    """The best partition into speech and pauses, given what each frame gains as speech."""
-    gain = np.where(gain < 0, gain * (1 - MOST_DISCOUNT * hidden), gain)
-    gain[~near(voiced, REACH)] = -2 * BOUNDARY_PRICE
-    labels = np.concatenate([[False], best_labels(gain, BOUNDARY_PRICE), [False]])
-    spans = np.flatnonzero(labels[1:] != labels[:-1])
-    # A span with no voiced frame must be more than a click.
-    totals = np.add.reduceat(np.append(gain + UNVOICED_PRICE * voiced, 0), spans)[::2]
-    return spans.reshape(-1, 2)[totals > UNVOICED_PRICE]
+    return (eta * (np.exp(excess) - 1 - excess)).sum(axis=1) / COARSE_BANDS

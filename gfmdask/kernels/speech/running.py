@@ -39,15 +39,6 @@ def near(marks: np.ndarray, radius: int) -> np.ndarray:
     return running_max(marks, radius) > 0
 
 
-def underlay(values: np.ndarray, radius: int) -> np.ndarray:
-    """The values with every rise cut off that is narrower than the window: an opening.
-
-    >>> underlay(np.array([1, 9, 1, 5, 5, 5]), 1)
-    array([1., 1., 1., 5., 5., 5.], dtype=float32)
-    """
-    return running_max(running_min(values, radius), radius)
-
-
 def _running(values: np.ndarray, radius: int, operation: int) -> np.ndarray:
     flat = np.ascontiguousarray(values, np.float32).reshape(-1)
     return _windows(flat, len(flat) // len(values), radius, operation).reshape(values.shape)
