@@ -36,7 +36,8 @@ def variable_tables() -> Iterator[str]:
     (version,), (_, *rows) = (
         recordings.stage_columns("", each) for each in (Schema("<stage>", 1, "built-in"), tiling)
     )
-    columns = [each.variable for each in (*recordings.fixed_columns(), version, *rows)]
+    fixed = [*recordings.fixed_columns(), *recordings.source_columns(settings.audio)]
+    columns = [each.variable for each in (*fixed, version, *rows)]
     groups = defaultdict(list, recordings=columns + [m for each in schemas for m in each.measures])
     for frames in filter(None, (each.frames for each in schemas)):
         groups[frames.group] += [*frames.variables, *[FREQUENCY] * (frames.group == "spectrogram")]

@@ -6,16 +6,19 @@ import json
 import tarfile
 import tracemalloc
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gfmdask.errors import AudioError, InputError, NoAudioError
 from gfmdask.io.audio import files as audio_files
 from gfmdask.io.audio import keep_open, members
-from gfmdask.io.corpus import list_corpus
+from gfmdask.io.corpus import gzipped, list_corpus
 from tests.media import encoded, read, sweep, written
 
 KINDS = ["tar", "tar.gz", "zip", "stored.zip", "parquet"]
@@ -192,3 +195,14 @@ def test_memory_does_not_grow_with_the_shard(tmp_path, kind):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < sum(map(len, clips.values())) / 3
+
+
+@given(st.lists(st.tuples(st.integers(0, 70_000), st.integers(0, 30_000)), max_size=6))
+def test_a_gzip_file_is_read_from_any_place(reads):
+    content = np.random.default_rng(0).integers(0, 9, 60_000, np.uint8).tobytes()
+    packed = gzip.compress(content[:25_000], mtime=0) + gzip.compress(content[25_000:], mtime=0)
+    with mock.patch.multiple(gzipped, _BOOKMARK_BYTES=7000, _INPUT_BYTES=300, _OUTPUT_BYTES=500):
+        file = gzipped.Gunzipped(io.BytesIO(packed))
+        for start, count in reads:
+            file.seek(start)
+            assert file.read(count) == content[start : start + count]

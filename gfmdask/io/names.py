@@ -1,8 +1,10 @@
 """Names of files and recordings."""
 
 import itertools
+import re
 import unicodedata
 from pathlib import Path
+from typing import Any
 
 
 def composed(name: str) -> str:
@@ -23,6 +25,35 @@ def spellings(path: str) -> list[str]:
         for form in ("NFD", "NFC")
     )
     return [each for each in dict.fromkeys(found) if each != path]
+
+
+def split_id(recording: str) -> tuple[str, int]:
+    """The id of what `--channels split` made a recording from, and the channel, or 0.
+
+    >>> split_id("take-ch2"), split_id("take")
+    (('take', 2), ('take', 0))
+    """
+    found = re.fullmatch(r"(.*)-ch([0-9]+)", recording, re.DOTALL)
+    return (found[1], int(found[2])) if found else (recording, 0)
+
+
+class Places(dict[str, int]):
+    """Rows by id, which are found whether an id's accents are composed or not."""
+
+    def __missing__(self, name: str) -> int:
+        for other in spellings(name) if isinstance(name, str) else ():
+            if (place := super().get(other)) is not None:
+                return place
+        raise KeyError(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            return default
+
+    def __contains__(self, name: Any) -> bool:
+        return self.get(name) is not None
 
 
 def unused(path: Path) -> Path:

@@ -12,9 +12,9 @@ from gfmdask.errors import SettingsError
 from gfmdask.io.text import read_text
 
 
-def read_settings_file(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_settings_file(path: str | os.PathLike[str], encoding: str | None = None) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(os.fspath(path)))
+        return tomllib.loads(read_text(os.fspath(path), encoding))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}") from None
 

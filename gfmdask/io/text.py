@@ -67,7 +67,7 @@ def as_text(data: bytes, name: str, encoding: str | None = None) -> str:
 def check_encoding(encoding: str | None) -> str | None:
     try:
         "a".encode("utf-8" if encoding is None else encoding)
-    except (LookupError, ValueError):
+    except (LookupError, ValueError, TypeError):
         raise InputError(f"{encoding!r} is not an encoding, such as cp1251 or shift_jis") from None
     return encoding
 

@@ -41,6 +41,8 @@ def run(
     config: Location | None = None,
     stages: Stage | str | Iterable[Stage | str] = (),
     shard: str | None = None,
+    id_prefix: str = "",
+    encoding: str | None = None,
     overwrite: bool = False,
     dry_run: bool = False,
     performance_report: Location | None = None,
@@ -55,15 +57,16 @@ def run(
         run("corpus", "corpus.zarr", gfm={"components": 20}, outputs={"tiers": ["speech"]})
 
     `stages` are your own (see `stage`). `shard`, such as "3/8", takes a fixed part of the corpus.
+    `id_prefix` goes before each id. `encoding` is that of a manifest that is not in Unicode.
     `overwrite` redoes the results of other settings and of older versions. `dry_run` changes
     nothing, and says what would be done.
 
     A recording that cannot be read fails alone, and the summary gives its reason.
     """
-    tables = merged(read_settings_file(config) if config else {}, settings)
+    tables = merged(read_settings_file(config, encoding) if config else {}, settings)
     request = Request.checked(tables, stages, shard, overwrite)
     cluster, watcher = Cluster.checked(client, workers, performance_report), watcher or Watcher()
-    listing = Corpus.listed(corpus, may_be_gone=holds_store(store))
+    listing = Corpus.listed(corpus, holds_store(store), encoding, id_prefix)
     with contextlib.ExitStack() as stack:
         writer = DryWriter(Objects(store)) if dry_run else stack.enter_context(claimed(store))
         goal = decide(writer.plan, request)

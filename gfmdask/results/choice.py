@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from gfmdask.errors import InputError
+from gfmdask.io.names import composed
 from gfmdask.io.store.reader import StoreReader
 
 Names = str | Iterable[str] | None
@@ -69,8 +70,10 @@ def listed(names: Names) -> list[str]:
 
 def _matching(reader: StoreReader, name: str) -> list[int]:
     if isinstance(name, str) and name not in reader.places and re.search(r"[*?]", name):
-        matches = re.compile(fnmatch.translate(name)).match
-        found = [at for each, at in reader.places.items() if matches(each) and reader.ready[at]]
+        matches = re.compile(fnmatch.translate(composed(name))).match
+        found = [
+            at for each, at in reader.places.items() if matches(composed(each)) and reader.ready[at]
+        ]
         if not found:
             raise InputError(f"{reader.url} has no recording like {name!r} with results")
         return found

@@ -10,6 +10,7 @@ from gfmdask.cli.options import cluster_options
 # The setting for which each of these flags stands.
 FLAGS = {
     "channels": "audio.channels",
+    "sound_track": "audio.sound_track",
     "tiers": "outputs.tiers",
     "gfm": "outputs.gfm",
     "spectrogram": "outputs.spectrogram",
@@ -35,6 +36,9 @@ def switch(name: str, help: str) -> Any:
     help="One setting, such as gfm.components=20. May be repeated.",
 )
 @click.option("--channels", metavar="mix|split|N", help="N counts from 1 [default: mix].")
+@click.option("--sound-track", metavar="N", help="A video's Nth [default: the one a player takes].")
+@click.option("--id-prefix", default="", metavar="TEXT", help="Put before each id, as day1/ is.")
+@click.option("--encoding", metavar="NAME", help="Of text that is not Unicode, such as cp1251.")
 @click.option(
     "--tiers",
     metavar="LIST",
@@ -64,9 +68,10 @@ def run(
 ) -> None:
     """Analyse CORPUS into STORE, or finish or extend an earlier run.
 
-    CORPUS is a folder, an audio file, a list of paths, a CSV, a Lhotse manifest or a Kaldi
-    folder. Either may be a URL, such as s3://bucket/audio. A new store gets every stage that is
-    not turned off, and a rerun keeps the store's stages and settings.
+    CORPUS is a folder, an audio file, a tar, zip or Parquet shard, a pattern such as
+    'shard-{000..999}.tar', a list of paths, a CSV, a NeMo or Lhotse manifest, or a Kaldi folder.
+    Either may be a URL, such as s3://bucket/audio. A new store gets every stage that is not
+    turned off, and a rerun keeps the store's stages and settings.
     """
     from gfmdask.cli import running
 

@@ -1,6 +1,5 @@
 """List the files in a tar or a zip, with the text that lies beside each recording."""
 
-import gzip
 import tarfile
 import zipfile
 import zlib
@@ -11,13 +10,14 @@ from typing import IO, NamedTuple
 
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.entry import Member
+from gfmdask.io.corpus.gzipped import Gunzipped
 
 ARCHIVE_ERRORS = (
-    tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, StructError,
+    tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, StructError,
 )  # fmt: skip
 # An archive may unpack to this many bytes, or to this many times its size if that is more.
 _ALWAYS_ALLOWED, _MOST_EXPANSION = 1 << 30, 100
-# A compressed tar can only be read from its start, which a large one would make very slow.
+# A compressed tar can only be read from its start, which each worker must then do.
 LARGEST_COMPRESSED_TAR = 4 << 30
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 
@@ -41,7 +41,7 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
     """A tar's bytes, whether or not gzip has compressed them."""
     compressed = file.read(2) == b"\x1f\x8b"
     file.seek(0)
-    return gzip.GzipFile(fileobj=file) if compressed else file  # type: ignore[return-value]
+    return Gunzipped(file) if compressed else file  # type: ignore[return-value]
 
 
 def tar_files(file: IO[bytes], size: int, read: Wanted, encoding: str | None) -> Iterator[Packed]:

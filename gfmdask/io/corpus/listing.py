@@ -32,6 +32,8 @@ def list_corpus(
     `prefix` goes before each id.
     """
     check_encoding(encoding)
+    if not isinstance(prefix, str):
+        raise InputError(f"the prefix of the ids must be text, not {prefix!r}")
     if isinstance(corpus, str | bytes | os.PathLike):
         entries = _list_location(absolute(corpus), encoding)
     else:

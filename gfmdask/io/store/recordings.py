@@ -6,10 +6,12 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NamedTuple
 
 from gfmdask.analysis.schema import Axis, Schema, Variable
+from gfmdask.io.audio.surveying import sample_at
+from gfmdask.io.names import split_id
 from gfmdask.io.store.blocks import Span
 from gfmdask.io.store.layout import RECORDING_ID
 from gfmdask.io.store.plan import Plan, Recording, Result
-from gfmdask.io.urls import printable
+from gfmdask.settings.audio import AudioSettings
 from gfmdask.stages.registry import STAGES
 
 NO_SPAN = Span(-1, -1)
@@ -28,7 +30,11 @@ class Column(NamedTuple):
 
 def columns(plan: Plan, users: Collection[str] = ()) -> list[Column]:
     """All of gfmdask's. `users` are the names of the columns that the user has added."""
-    own = [*fixed_columns(), *(c for each in plan.stages.items() for c in stage_columns(*each))]
+    own = [
+        *fixed_columns(),
+        *source_columns(plan.settings.audio),
+        *(c for each in plan.stages.items() for c in stage_columns(*each)),
+    ]
     # Names are kept free for the stages that may be added later.
     later = (each.schema(getattr(plan.settings, name, None)) for name, each in STAGES.items())
     reserved = [*own, *(c for schema in later for c in stage_columns(schema.key, schema))]
@@ -54,6 +60,47 @@ def fixed_columns() -> Iterator[Column]:
     yield _surveyed(_count("decoding_version", "Which version decoded the audio"), "version")
     yield from _span_columns("frame", "spectrogram and gfm")
     yield from _span_columns("feature", "features and tracks")
+
+
+def source_columns(settings: AudioSettings) -> Iterator[Column]:
+    """What a recording is of the audio that its corpus lists."""
+
+    def source_id(recording: Recording) -> str:
+        # Older stores say only by the id that a recording is one of the channels.
+        return recording.entry.source_id or (
+            split_id(recording.id)[0] if is_split(recording) else recording.id
+        )
+
+    def is_split(recording: Recording) -> bool:
+        return settings.channels == "split" and recording.survey is not None
+
+    def channels(recording: Recording) -> list[int]:
+        if ids := recording.entry.channel_ids:
+            return [id_ + 1 for id_ in ids]
+        if is_split(recording):
+            return [split_id(recording.id)[1] or 1]
+        return list(range(1, recording.survey.channels + 1)) if recording.survey else []
+
+    def channel(recording: Recording) -> int:
+        numbers = channels(recording)
+        if isinstance(settings.channels, int):
+            return numbers[settings.channels - 1] if settings.channels <= len(numbers) else 0
+        is_one = len(numbers) == 1 and (recording.entry.is_channel or is_split(recording))
+        return numbers[0] if is_one else 0
+
+    def offset(recording: Recording) -> float:
+        seconds, survey = recording.entry.offset or 0.0, recording.survey
+        return sample_at(seconds, survey.rate) / survey.rate if survey else seconds
+
+    yield Column(_text("source_id", "The corpus's id for its whole file"), source_id)
+    meaning = "The source's channel that was analysed, from 1; 0 for all of source_channels"
+    yield Column(_count("source_channel", meaning), channel)
+    yield Column(
+        _text("source_channels", "The source's channels that it has, from 1, parted by commas"),
+        lambda each: ",".join(map(str, channels(each))),
+    )
+    meaning = "Where in the file its time 0 lies"
+    yield Column(Variable("source_offset", ("recording",), "float64", "s", meaning), offset)
 
 
 def stage_columns(name: str, schema: Schema) -> Iterator[Column]:
@@ -155,7 +202,7 @@ def _fits_float(value: int | str) -> bool:
 
 
 def _paths(recording: Recording) -> str:
-    return "\n".join(printable(source.path) for source in recording.entry.sources)
+    return "\n".join(source.name for source in recording.entry.sources)
 
 
 def _text(name: str, description: str) -> Variable:

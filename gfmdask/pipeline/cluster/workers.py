@@ -25,7 +25,7 @@ from gfmdask.pipeline.cluster.dashboard import Dashboard
 from gfmdask.pipeline.cluster.dispatch import Dispatcher, OnDone, OnTick
 from gfmdask.pipeline.cluster.remote import NOTICES, Requirements, build, is_visible
 from gfmdask.pipeline.cluster.stalls import StallWatch
-from gfmdask.pipeline.jobs.inspect import Inspection
+from gfmdask.pipeline.jobs.inspect import Inspection, in_batches
 from gfmdask.pipeline.jobs.job import Job, Target
 from gfmdask.pipeline.watcher import Watcher
 
@@ -156,8 +156,7 @@ class Workers(contextlib.ExitStack):
         )
 
         def jobs() -> Iterable[Job]:
-            files = list(left.values())
-            return (kind(target, files[at : at + size]) for at in range(0, len(files), size))
+            return (kind(target, batch) for batch in in_batches(list(left.values()), size))
 
         def found(findings: Iterable[tuple[str, Any]]) -> None:
             for name, finding in findings:

@@ -2,7 +2,7 @@
 
 import contextlib
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 from gfmdask.errors import AudioError
@@ -10,6 +10,9 @@ from gfmdask.io import audio
 from gfmdask.io.corpus.entry import Entry
 from gfmdask.io.store.plan import Recording
 from gfmdask.pipeline.jobs.job import Job
+
+_BYTES_A_JOB = 1 << 28  # Of one shard. More than that is worth sharing among workers.
+_USUAL_BYTES = 1 << 18  # Of a recording whose size is not known: eight seconds of WAV.
 
 
 class Inspection(Job):
@@ -43,14 +46,38 @@ class Digest(Inspection):
     phase = "Comparing"
 
     def examine(self, entry: Entry) -> str:
-        return audio.digest(entry)
+        return audio.digest(entry, self.target.settings.audio.sound_track_number)
 
 
 class Split(Inspection):
     phase = "Counting channels"
 
     def examine(self, entry: Entry) -> list[Entry]:
-        return audio.split_channels(entry)
+        return audio.split_channels(entry, self.target.settings.audio.sound_track_number)
+
+
+def in_batches(recordings: Iterable[Recording], size: int) -> Iterator[list[Recording]]:
+    """Of `size` recordings, or of more so that one job reads a shard or a file that they share."""
+    batch: list[Recording] = []
+    weight = 0
+    for recording in recordings:
+        is_shared = batch and _file(batch[-1].entry) == _file(recording.entry)
+        if weight >= _BYTES_A_JOB or (len(batch) >= size and not is_shared):
+            yield batch
+            batch, weight = [], 0
+        batch.append(recording)
+        weight += _likely_bytes(recording.entry)
+    if batch:
+        yield batch
+
+
+def _file(entry: Entry) -> str:
+    return entry.sources[0].path if entry.sources else entry.id
+
+
+def _likely_bytes(entry: Entry) -> int:
+    member = entry.sources[0].member if entry.sources else None
+    return member.size if member and member.size else _USUAL_BYTES
 
 
 @contextlib.contextmanager

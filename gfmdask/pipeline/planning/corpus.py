@@ -20,11 +20,17 @@ class Corpus:
     absence: NoAudioError | None = None
 
     @classmethod
-    def listed(cls, corpus: Location | Iterable[Location], may_be_gone: bool) -> Self:
+    def listed(
+        cls,
+        corpus: Location | Iterable[Location],
+        may_be_gone: bool,
+        encoding: str | None,
+        id_prefix: str,
+    ) -> Self:
         if not isinstance(corpus, str | bytes | os.PathLike | Iterable):
             raise InputError(f"the corpus must be a path, a URL or a list of them, not {corpus!r}")
         try:
-            return cls(list_corpus(corpus))
+            return cls(list_corpus(corpus, encoding=encoding, prefix=id_prefix))
         except NoAudioError as error:
             if may_be_gone:
                 return cls([], error)

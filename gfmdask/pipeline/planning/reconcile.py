@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gfmdask.errors import StoreError
-from gfmdask.io.corpus.entry import Entry
+from gfmdask.io.corpus.entry import Entry, Source
+from gfmdask.io.names import composed
 from gfmdask.io.store.plan import Plan, Recording
 from gfmdask.io.urls import is_url
 from gfmdask.pipeline.cluster.remote import is_visible
@@ -74,12 +75,22 @@ def _forget(plan: Plan, names: Iterable[str]) -> None:
 def _with_lasting_ids(plan: Plan, entries: Sequence[Entry]) -> list[Entry]:
     """An id that comes from a path stays with its file, whatever else comes and goes."""
     derived = [each for each in plan.recordings.values() if each.entry.long_id]
-    by_place = {each.entry.sources: each.id for each in derived}
-    by_name = {each.entry.long_id: each.id for each in derived}
-    known = [
-        by_place.get(entry.sources, by_name.get(entry.long_id)) if entry.long_id else entry.id
-        for entry in entries
-    ]
+    by_place = {_place(each.entry): each.id for each in derived}
+    by_name = {composed(each.entry.long_id): each.id for each in derived}
+    by_name |= {each.entry.long_id: each.id for each in derived}
+    # Older stores kept an id's accents as they came.
+    spelt = {
+        composed(name): name for name in plan.recordings if composed(name) not in plan.recordings
+    }
+    ids = {entry.id for entry in entries}
+
+    def known_id(entry: Entry) -> str | None:
+        if not entry.long_id:
+            return old if (old := spelt.get(entry.id)) and old not in ids else entry.id
+        name = by_name.get(entry.long_id) or by_name.get(composed(entry.long_id))
+        return by_place.get(_place(entry), name)
+
+    known = list(map(known_id, entries))
     present = set(known)
     named: dict[str, Entry] = {}
     for entry, old_id in zip(entries, known, strict=True):
@@ -126,7 +137,11 @@ def _changed(plan: Plan, entries: Sequence[Entry], digests: Digests) -> dict[str
 
 
 def _is_untouched(old: Entry, new: Entry) -> bool:
-    return (old.sources, old.stamp) == (new.sources, new.stamp)
+    return (_place(old), old.stamp) == (_place(new), new.stamp)
+
+
+def _place(entry: Entry) -> tuple[tuple[Source, ...], float | None, float | None]:
+    return entry.sources, entry.offset, entry.duration
 
 
 def _paths(entry: Entry) -> list[str]:
@@ -146,6 +161,7 @@ def _another_corpus(clashes: list[tuple[Entry, Entry]]) -> StoreError:
     old, new = clashes[0]
     others = f" (and {len(clashes) - 1:,} more like it)" if len(clashes) > 1 else ""
     return StoreError(
-        f"the id {old.id!r} belongs to {old.sources[0].path}, and {new.sources[0].path} is "
-        f"different audio{others}. Put another corpus in another store, or give it other ids."
+        f"the id {old.id!r} belongs to {old.sources[0].name}, and {new.sources[0].name} is "
+        f"different audio{others}. Put another corpus in another store, or give it other ids "
+        "with --id-prefix."
     )
