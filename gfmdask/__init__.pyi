@@ -10,10 +10,13 @@ from .analysis.segmenting.own_features import segment_features as segment_featur
 from .analysis.spectra import spectrogram as spectrogram
 from .analysis.tracks.stream import tracks as tracks
 from .errors import GfmdaskError as GfmdaskError
+from .pipeline.import_labels import import_labels as import_labels
 from .pipeline.remove import remove as remove
 from .pipeline.runner import run as run
 from .pipeline.verify import verify as verify
+from .results.browse.page import browse as browse
 from .results.exports.writing import export as export
+from .results.measures.measure import measure as measure
 from .results.plots import plot_frame as plot_frame
 from .results.plots import plot_recording as plot_recording
 from .results.report import write_report as write_report

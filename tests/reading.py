@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from zarr.storage import LocalStore
 
 from gfmdask.cli.main import main
+from gfmdask.stages.registry import TIERS
 
 AWKWARD_IDS = [
     *("a", "a-b", "a b", "a%20b", "a+", "A", "día/名前", "007", "tab\there", "two\nlines"),
@@ -22,7 +23,7 @@ def command(*arguments, status=0, stdin=None):
     return result
 
 
-def stored_segments(store, tiers=("phones", "speech", "changes")):
+def stored_segments(store, tiers=TIERS):
     """By xarray alone, in order of id, tier and time."""
     with xr.open_datatree(store, engine="zarr") as tree:
         ids = tree["recordings"]["recording"].values.astype(object)

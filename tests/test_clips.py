@@ -6,6 +6,7 @@ import soundfile
 
 import gfmdask
 from gfmdask.errors import AudioError, InputError
+from gfmdask.io.references import read_label_file, read_reference
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports.clips import plan_clips, write_clips
 from gfmdask.results.spans import queried_spans
@@ -86,3 +87,56 @@ def test_no_clip_is_cut_from_audio_that_has_changed(noises, tmp_path):
 def test_a_query_that_gives_no_spans_is_told_why(noises, row, cause):
     with pytest.raises(InputError, match=cause):
         clips_of(noises, f"SELECT {row}")
+
+
+def test_clips_have_the_tiers_that_lie_in_them(store, corpus, tmp_path):
+    sql = "SELECT * FROM segments WHERE tier = 'speech' AND label = 'speech'"
+    done = gfmdask.export(store, tmp_path, format="clips", query=sql, recordings="low/take1")
+    view, paths = gfmdask.open(store), sorted(tmp_path.glob("low/*.wav"))
+    spans = view.segments("low/take1", tier="speech").query("label == 'speech'")
+    whole, rate = soundfile.read(corpus / "low/take1.wav")
+    assert done.segments == len(paths)
+    for path, start, end in zip(paths, spans.start, spans.end, strict=True):
+        assert np.array_equal(
+            soundfile.read(path)[0], whole[round(start * rate) : round(end * rate)]
+        )
+        tiers = read_label_file(str(path.with_suffix(".TextGrid"))).tiers
+        assert [tier.name for tier in tiers if "#" not in tier.name] == view.tiers
+        phones = view.segments("low/take1", tier="phones", start=start, end=end)
+        assert tiers[0].spans[:, 0] == pytest.approx((phones.start - start).clip(0), abs=1e-4)
+
+
+def test_an_export_of_clips_goes_on_where_it_stopped(store, tmp_path, monkeypatch):
+    options = {"format": "clips", "tiers": "speech"}
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
+        patch.setattr("gfmdask.results.exports.annotated_clips.within", lambda *_: 1 / 0)
+        gfmdask.export(store, tmp_path, **options)
+    done = gfmdask.export(store, tmp_path, **options)
+    assert done.kept == done.segments == len(list(tmp_path.rglob("*.TextGrid")))
+    assert not list(tmp_path.rglob(".*"))
+    with pytest.raises(InputError, match="exists"):
+        gfmdask.export(store, tmp_path, **options)
+
+
+@pytest.mark.parametrize("form", ["textgrid", "eaf", "audacity", "clips", "csv"])
+def test_skip_existing_keeps_corrected_files_and_adds_the_rest(store, tmp_path, form):
+    gfmdask.export(store, tmp_path, format=form, recordings="low/*", tiers="speech")
+    corrected = [path for path in tmp_path.rglob("*") if path.is_file()]
+    for path in corrected:
+        path.write_text("corrected")
+    done = gfmdask.export(store, tmp_path, format=form, tiers="speech", skip_existing=True)
+    assert done.kept == len(corrected)
+    assert {path.read_text() for path in corrected} == {"corrected"}
+    assert bool(list(tmp_path.glob("high/*"))) == (form != "csv")
+
+
+@pytest.mark.parametrize("form", ["csv", "textgrid", "eaf", "audacity", "rttm", "lhotse"])
+def test_a_query_chooses_the_spans_of_any_format(store, tmp_path, form):
+    values = "('low/take2', 1, 2, 'b'), ('high/take1', 0.5, 1, 'c'), ('low/take2', 0, 1.5, 'a')"
+    sql = f'FROM (VALUES {values}) t(recording, start, "end", label)'
+    assert gfmdask.export(store, tmp_path, format=form, query=sql).segments == 3
+    tiers = read_reference(tmp_path, gfmdask.open(store).recordings).tiers.values()
+    found = [(id_, *row[:2]) for t in tiers for id_ in t for row in t[id_].rows if row[2]]
+    assert sorted(found) == [("high/take1", 0.5, 1), ("low/take2", 0, 1.5), ("low/take2", 1, 2)]
+    empty = tmp_path / "empty/"
+    assert not gfmdask.export(store, empty, format=form, query=f"{sql} WHERE false").segments

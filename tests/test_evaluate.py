@@ -40,6 +40,10 @@ def write_rttm(path, turns):
     return path
 
 
+def tiling(starts):
+    return {"start": np.array(starts), "end": np.array([*starts[1:], 1e6])}
+
+
 def command(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)))
 
@@ -67,7 +71,7 @@ def test_it_agrees_with_the_independent_scorer(store, corpus, common):
     expected = score.score(score.read(corpus / "reference.csv"), ours)
     for reference in (corpus, corpus / "reference.csv"):
         result = gfmdask.evaluate(store, reference)
-        assert list(result.tiers) == reader.tiers
+        assert list(result.tiers) == ["phones", "speech", "changes"]
         for tier, scores in result.tiers.items():
             assert {key: scores.total[key] for key in expected[tier]} == pytest.approx(
                 expected[tier]
@@ -90,7 +94,7 @@ def test_a_change_may_lie_anywhere_between_two_speakers(store, tmp_path):
     turns = [(0.25, 0.5, "a"), (0.75, 1, "a"), (1.5, 2.5, "b"), (1.75, 2, "a"), (2.25, 3, "c")]
     truth = truth_of(store, write_rttm(tmp_path / "a.rttm", turns), "changes")
     assert truth.spans.tolist() == [[1, 1.5], [2.25, 2.5]]
-    counts = truth.count({"start": np.array([0, 0.1, 1.2, 1.4, 2.59])})
+    counts = truth.count(tiling([0, 0.1, 1.2, 1.4, 2.59]))
     assert (counts.hits, counts.reference, counts.found) == (2, 2, 4)
 
 
@@ -128,7 +132,7 @@ def test_a_supervision_with_no_speaker_is_speech_by_someone_unknown(store, tmp_p
     items = [{"recording_id": TAKE, "start": at, "duration": 0.5, **who} for at, who in turns]
     (reference := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, items)))
     assert len(truth_of(store, reference, "speech").spans) == 4
-    counts = truth_of(store, reference, "changes").count({"start": np.array([0, 2.1])})
+    counts = truth_of(store, reference, "changes").count(tiling([0, 2.1]))
     assert (counts.hits, counts.reference, counts.found) == (1, 1, 1)
 
 
@@ -153,7 +157,7 @@ def test_points_are_boundaries_and_a_phones_states_are_not(store, tmp_path):
     (lab := tmp_path / "low/take1.lab").write_text("".join(lines))
     assert truth_of(store, lab, "speech").spans.tolist() == [[0.2, 0.4]]
     truth = truth_of(store, points.rename(tmp_path / "low/take1.txt"), "phones")
-    counts = truth.count({"start": np.array([0, 0.5, 1.5, 2.5])})
+    counts = truth.count(tiling([0, 0.5, 1.5, 2.5]))
     assert (counts.hits, counts.reference, counts.found) == (2, 2, 3)
 
 

@@ -17,10 +17,10 @@ from praatio import textgrid
 import gfmdask
 from benchmarks.made_up import made_up_store
 from gfmdask.errors import ChangedError, InputError, StoreError
+from gfmdask.io.escaping import as_path, as_word
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports import one_file, per_recording
 from gfmdask.results.exports.formats import FORMATS
-from gfmdask.results.exports.names import as_path, as_word
 from tests.reading import AWKWARD_IDS, command, rows_of, stored_segments
 
 SIZES = {"phones": 7, "speech": 4}
@@ -66,7 +66,7 @@ def test_the_scoring_tool_reads_the_csv(store, corpus, common, tmp_path):
 def test_praatio_and_praat_read_the_textgrids(store, expected, tmp_path):
     parselmouth = pytest.importorskip("parselmouth")
     call = parselmouth.praat.call
-    command("export", store, tmp_path, "--format", "TextGrid")
+    command("export", store, tmp_path, "--format", "TextGrid", "--tiers", "phones,speech,changes")
     for name, rows in expected.groupby("recording"):
         path = str(tmp_path / f"{name}.TextGrid")
         grid, praat = textgrid.openTextgrid(path, True), parselmouth.read(path)
@@ -134,7 +134,7 @@ def test_an_export_scores_perfectly_as_its_own_reference(store, format, tmp_path
     assert not scores.skipped
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [name for name in FORMATS if not FORMATS[name].cuts_audio])
 def test_batches_change_nothing(awkward, format, tmp_path, monkeypatch):
     gfmdask.export(awkward, tmp_path / "whole", format=format)
     for module, name, size in [(one_file, "BATCH_ROWS", 50), (per_recording, "BATCH_ROWS", 5)]:
@@ -148,7 +148,9 @@ def test_batches_change_nothing(awkward, format, tmp_path, monkeypatch):
 def test_recordings_and_tiers_are_chosen(store, expected):
     options = "--recording", "low/*", "--recording", "high/take2", "--tiers", "changes, speech"
     lines = command("export", store, "-", "--format", "csv", *options).stdout.splitlines()
-    wanted = expected[(expected.recording != "high/take1") & (expected.tier != "phones")]
+    wanted = expected[
+        (expected.recording != "high/take1") & expected.tier.isin(["changes", "speech"])
+    ]
     assert [tuple(line.split(",")[:2]) for line in lines[1:]] == rows_of(wanted.iloc[:, :2])
 
 

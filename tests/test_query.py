@@ -63,8 +63,9 @@ def test_filters_give_what_a_plain_table_gives(awkward, condition):
 
 
 def test_tables_agree_with_the_view(view):
-    order = "ORDER BY recording, list_position(['phones', 'speech', 'changes'], tier), 3"
-    assert rows_of(view.query(f"FROM segments {order}")) == rows_of(view.segments(means=True))
+    order = f"ORDER BY recording, list_position({view.tiers}, tier), 3"
+    segments = view.segments(means=True)
+    assert view.query(f"FROM segments {order}")[list(segments)].equals(segments)
     assert rows_of(view.query(f"FROM boundaries {order}")) == rows_of(view.boundaries())
     assert rows_of(view.query("FROM recordings ORDER BY 1")) == rows_of(
         view.recordings.reset_index()

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from gfmdask.errors import InputError
+from gfmdask.io.escaping import as_path
 from gfmdask.io.references import read_label_file, read_reference
 from gfmdask.io.references.roles import choose_tiers
 from gfmdask.io.references.textgrid import read_textgrid
@@ -147,7 +148,7 @@ def test_an_unclear_tier_is_not_guessed(tmp_path):
     assert np.array_equal(reference.tiers["words"]["a"].spans[:, 1], [0.125, 2])
     with pytest.raises(InputError, match=r"'words'.*--reference-tier"):
         choose_tiers(reference, [], [], TIERS)
-    with pytest.raises(InputError, match="no tier 'phones'; it has: 'words'"):
+    with pytest.raises(InputError, match="no tier 'phones', only 'words'"):
         choose_tiers(reference, [], ["phones"], TIERS)
 
 
@@ -240,3 +241,9 @@ def test_another_code_page_is_read_when_it_is_named(tmp_path):
         read_reference(tmp_path, recordings("a"))
     reference = read_reference(tmp_path, recordings("a"), encoding="cp1251")
     assert reference.tiers["txt"]["a"].labels == ["Новосибирск", "привет"]
+
+
+def test_a_name_that_an_export_shortened_is_matched(tmp_path):
+    ids = ["x/" + "long é" * 60 + ending for ending in "ab"]
+    write(tmp_path, {f"{as_path(id_)}.TextGrid": GRID for id_ in ids})
+    assert sorted(read_reference(tmp_path, recordings(*ids)).tiers["phones"]) == ids

@@ -66,10 +66,11 @@ def test_a_recording_serves_the_public_functions(view):
 
 def test_tables_are_those_of_the_store(view, store):
     assert rows_of(view.segments()[COLUMNS]) == rows_of(stored_segments(store))
-    segments, boundaries = view.segments(parameters=True), view.boundaries()
+    tiling = ["phones", "speech", "changes"]
+    segments, boundaries = view.segments(tier=tiling, parameters=True), view.boundaries()
     later = segments[segments.start > 0]
     assert rows_of(boundaries.iloc[:, :3]) == rows_of(later.iloc[:, :3])
-    for tier, table in itertools.product(view.tiers, ("segments", "boundaries")):
+    for tier, table in itertools.product(tiling, ("segments", "boundaries")):
         stored = xr.open_zarr(store, group=f"{table}/{tier}", chunks=None)
         own, name = (segments, "beta") if table == "segments" else (boundaries, "glrt")
         found = own[(own.tier == tier) & (own.recording == "high/take2")][name]

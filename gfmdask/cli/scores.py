@@ -8,17 +8,19 @@ from typing import Any
 
 import click
 
+from gfmdask.cli.options import encoding_option
+
 _HEADINGS = {"f1": "F1", "r_value": "R-value", "false_alarm": "false alarm"}
 
 
 def reference_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.argument("store"),
-        click.argument("reference"),
+        click.argument("reference", required=False),
         click.option(
             "--tier",
             multiple=True,
-            type=click.Choice(["phones", "speech", "changes"]),
+            metavar="NAME",
             help="The store's tier; may be repeated [default: those that REFERENCE labels].",
         ),
         click.option(
@@ -31,8 +33,9 @@ def reference_options(command: Callable[..., None]) -> Callable[..., None]:
             "--tolerance",
             type=float,
             metavar="SECONDS",
-            help="How near a boundary must be [default: 0.02 for phones, 0.5 for changes].",
+            help="How near a boundary must be [default: 0.5 for changes, otherwise 0.02].",
         ),
+        encoding_option,
         click.option("--json", "as_json", is_flag=True, help="Print JSON, with nothing rounded."),
     )
     for option in reversed(options):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ class ImportedTier(NamedTuple):
     rows: Mapping[str, Mapping[str, np.ndarray]]
     """By id: the columns `start`, `end` and `label`, in the order in which to keep them."""
     points: bool = False
+    pause: str | None = None
+    """The label of the spans in which nothing happens, if the rows tell."""
 
 
 def put_tiers(store: StoreWriter, tiers: Mapping[str, ImportedTier]) -> None:
@@ -37,6 +40,8 @@ def put_tiers(store: StoreWriter, tiers: Mapping[str, ImportedTier]) -> None:
     for name, tier in tiers.items():
         described = Tier(points=tier.points)
         schema = plan.stages.setdefault(name, Schema(_key(name, plan), 1, "import", tier=described))
+        if tier.pause is not None:
+            schema = plan.stages[name] = replace(schema, tier=replace(described, pause=tier.pause))
         store.check_names()
         file = max(staged_files(store.objects, schema), default=-1) + 1
         readers = Recipe().dependents([name], plan.stages)

@@ -3,7 +3,7 @@
 import fnmatch
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -29,14 +29,17 @@ def by_id(reader: StoreReader, places: np.ndarray) -> np.ndarray:
 
 
 def choose_tiers(reader: StoreReader, wanted: Names = None) -> list[str]:
-    """In the store's order."""
-    tiers = reader.tiers if wanted is None else listed(wanted)
+    """In the store's order. What is no tier's name may list several, as in "phones,speech"."""
+    tiers = list(reader.tiers) if wanted is None else []
+    for names in listed(wanted):
+        for name in [names] if names in reader.tiers else map(str.strip, str(names).split(",")):
+            tiers += [name] if name in reader.tiers else name.split()
     for tier in tiers:
         reader.check_tier(tier)
     return [tier for tier in reader.tiers if tier in tiers]
 
 
-def unfinished(reader: StoreReader, stages: Iterable[str] = ()) -> str:
+def unfinished(reader: StoreReader, stages: Collection[str] = ()) -> str:
     """A note on the recordings that have no results, or none of these stages; or nothing."""
     status = reader.column("status")
     counts = {
@@ -51,6 +54,9 @@ def unfinished(reader: StoreReader, stages: Iterable[str] = ()) -> str:
             notes.append(
                 f"{count:,} recording(s) have no {stage}: it failed, or is yet to be computed."
             )
+    imported = (reader.has(each) for each in stages if reader.schemas[each].origin == "import")
+    if old := np.count_nonzero(reader.has_old_labels & np.any(list(imported), axis=0)):
+        notes.append(f"The audio of {old:,} recording(s) has changed since labels were imported.")
     return " ".join(notes)
 
 

@@ -44,6 +44,16 @@ def places_of(reader: StoreReader, spans: pa.Table) -> np.ndarray:
     return np.array(list(map(reader.place, ids.dictionary.to_pylist())), int)[ids.indices]
 
 
+def channels_of(spans: pa.Table) -> np.ndarray:
+    """Each span's `channel`, counted from 1. It is 0, for the mix, where there is none."""
+    if "channel" not in spans.column_names:
+        return np.zeros(len(spans), int)
+    try:
+        return spans["channel"].cast(pa.int64()).fill_null(0).to_numpy()
+    except pa.ArrowException:
+        raise InputError("the query's channel must be a whole number, counted from 1") from None
+
+
 def _with_needed(names: list[str]) -> list[str]:
     """SQL takes no heed of case."""
     lowered = [name.lower() for name in names]

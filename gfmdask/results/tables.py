@@ -48,9 +48,11 @@ class Table:
     def scan(
         self, extents: Extents, names: Iterable[str], period: Period = WHOLE
     ) -> Iterator[pa.RecordBatch]:
-        schema = self.schema(names)
-        for rows in extents.batches(self.batch_rows, period):
-            yield pa.record_batch([self._array(rows, name) for name in schema.names], schema)
+        known = self.schema(names).names
+        return (self.batch(rows, known) for rows in extents.batches(self.batch_rows, period))
+
+    def batch(self, rows: Rows, names: list[str]) -> pa.RecordBatch:
+        return pa.record_batch([self._array(rows, name) for name in names], self.schema(names))
 
     def _array(self, rows: Rows, name: str) -> pa.Array:
         column = self.columns[name]

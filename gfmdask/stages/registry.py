@@ -1,6 +1,6 @@
 """The built-in stages. Each comes after those that it reads."""
 
-from gfmdask.stages import changes, features, gfm, spectrogram, speech, tracks
+from gfmdask.stages import changes, features, gfm, spectrogram, speech, syllables, tracks
 
 _IN_ORDER = (
     features.BANDS,
@@ -11,6 +11,7 @@ _IN_ORDER = (
     changes.PHONES,
     speech.SPEECH,
     changes.CHANGES,
+    syllables.SYLLABLES,
 )
 STAGES = {stage.name: stage for stage in _IN_ORDER}
 TIERS = tuple(stage.name for stage in _IN_ORDER if stage.tier)

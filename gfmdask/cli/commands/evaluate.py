@@ -7,11 +7,12 @@ from gfmdask.cli.scores import echo_json, echo_skipped, echo_table, reference_op
 
 @click.command()
 @reference_options
-def evaluate(store: str, reference: str, as_json: bool, **options: Any) -> None:
+def evaluate(store: str, reference: str | None, as_json: bool, **options: Any) -> None:
     """Score STORE's segments against REFERENCE, per recording and in all.
 
-    REFERENCE is a TextGrid, .phn, .lab, RTTM, Audacity or CSV file, or a folder of them, such as
-    the corpus itself. Only the time that it covers is scored.
+    REFERENCE is a TextGrid, ELAN, .phn, .lab, RTTM, Audacity or CSV file, or a folder of them, such
+    as the corpus itself. Without it, STORE's imported tiers are used. Only the time that the
+    reference covers is scored.
     """
     from gfmdask.cli.display import plain
     from gfmdask.results.scores.evaluate import evaluate as score

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from gfmdask.cli.options import cluster_options
+from gfmdask.cli.options import cluster_options, encoding_option
 
 # The setting for which each of these flags stands.
 FLAGS = {
@@ -38,7 +38,7 @@ def switch(name: str, help: str) -> Any:
 @click.option("--channels", metavar="mix|split|N", help="N counts from 1 [default: mix].")
 @click.option("--sound-track", metavar="N", help="A video's Nth [default: the one a player takes].")
 @click.option("--id-prefix", default="", metavar="TEXT", help="Put before each id, as day1/ is.")
-@click.option("--encoding", metavar="NAME", help="Of text that is not Unicode, such as cp1251.")
+@encoding_option
 @click.option(
     "--tiers",
     metavar="LIST",

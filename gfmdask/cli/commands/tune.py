@@ -19,7 +19,7 @@ from gfmdask.cli.scores import echo_json, echo_skipped, echo_table, reference_op
     help="The settings file to write.",
 )
 @click.option("--overwrite", is_flag=True, help="Replace that file if it exists.")
-def tune(store: str, reference: str, as_json: bool, output: str, **options: Any) -> None:
+def tune(store: str, reference: str | None, as_json: bool, output: str, **options: Any) -> None:
     """Pick the sensitivities that best fit REFERENCE, and write them to a settings file.
 
     It reads STORE's features, needs no audio and changes nothing in STORE. REFERENCE is as for

@@ -3,7 +3,8 @@
 import posixpath
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.files import suffix
@@ -42,7 +43,7 @@ READERS: dict[str, Callable[[str, str], list[Labels]]] = {
 SUFFIXES = [kind for kind in READERS if kind.startswith(".")]
 # A format with no names for tiers may give one in the file's name, as in take.speech.txt.
 _ENDINGS = re.compile(
-    r"(\.(?P<tier>phones|words|speech|changes|speakers|syllables|utterances)|\.audacity|[._]labels|\.Table\.\d+\.selections)?"
+    r"(\.(?P<tier>phones|words|speech|changes)|\.audacity|[._]labels|\.Table\.\d+\.selections)?"
     r"\.[^./]+(\.gz)?$",
     re.IGNORECASE,
 )
@@ -67,6 +68,14 @@ class LabelFile:
     @property
     def format(self) -> str:
         return format_of(self.path)
+
+    def with_tier_in_name(self) -> "LabelFile":
+        """As it is meant if a name such as take.tones.txt is a recording's and then a tier's."""
+        found = re.fullmatch(r"(.+)\.([^./]+)(\.txt)", self.name)
+        if not found or [labels.name for labels in self.tiers] != ["txt"]:
+            return self
+        name, tiers = found[1] + found[3], [replace(self.tiers[0], name=unquote(found[2]))]
+        return LabelFile(self.folder + name, name, tiers)
 
     def by_recording(self) -> dict[str, list[Labels]]:
         """Its tiers, by the name that it gives their recording."""

@@ -71,6 +71,9 @@ def _claims(
     """By tier and recording id."""
     claims = defaultdict(list)
     for file in files:
+        shorter = file.with_tier_in_name()
+        if shorter is not file and not names.match(file, "")[1] and names.match(shorter, "")[1]:
+            file = shorter
         for name, tiers in file.by_recording().items():
             looseness, ids = names.match(file, name)
             rank, called = (looseness, list(READERS).index(file.format)), file.called(name)

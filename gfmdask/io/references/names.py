@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import unquote
 
 from gfmdask.io.corpus.files import AUDIO_SUFFIXES, suffix
+from gfmdask.io.escaping import as_path
 from gfmdask.io.references.files import LabelFile
 from gfmdask.io.references.parts import Target
 from gfmdask.io.urls import printable
@@ -27,9 +28,12 @@ class Names:
         self._by_source: dict[str, list[str]] = defaultdict(list)
         self._by_tail: dict[str, list[str]] = defaultdict(list)
         for id_, target in targets.items():
-            self._by_id[_key(id_)].append(id_)
+            spellings = {_key(id_), _key(as_path(id_))}  # An export shortens a long name.
+            for spelling in spellings:
+                self._by_id[spelling].append(id_)
             self._by_source[_key(target.source_id)].append(id_)
-            for tail in {*_tails(_key(id_)), *_tails(_key(_stem(target.path)))}:
+            paths = {*spellings, _key(_stem(target.path))}
+            for tail in {tail for path in paths for tail in _tails(path)}:
                 self._by_tail[tail].append(id_)
 
     def match(self, file: LabelFile, recording: str) -> Match:

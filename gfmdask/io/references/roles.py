@@ -63,13 +63,17 @@ def named(wanted: str, names: Collection[str], holder: str) -> str:
     """The tier's name as it is spelt in `names`."""
     alike = [name for name in names if name.casefold() == wanted.casefold()]
     if wanted not in names and len(alike) != 1:
-        raise InputError(f"{holder} has no tier {wanted!r}; it has: {', '.join(map(repr, names))}")
+        raise InputError(
+            f"in {holder} there is no tier {wanted!r}, only {', '.join(map(repr, names))}"
+        )
     return wanted if wanted in names else alike[0]
 
 
 def kind_by_name(name: str) -> str:
     """What a tier of this name plainly holds: phones, speech, changes, words, or nothing."""
-    kinds = (kind for kind, pattern in _NAMES.items() if re.fullmatch(pattern, name, re.IGNORECASE))
+    kinds = (
+        kind for kind, pattern in _NAMES.items() if re.fullmatch(f"(?i)(my_)?({pattern})", name)
+    )
     return next(kinds, "")
 
 

@@ -12,6 +12,10 @@ JOURNAL = f"{LEDGER}/journal"
 STAGED_ROWS = f"{LEDGER}/rows"
 RUNNING = f"{LEDGER}/running.txt"
 DAMAGE = f"{LEDGER}/damage.json"
+FROM_MANIFEST = "The manifest's column"
+"""How the description of such a column of `recordings` begins."""
+OLD_LABELS = "labels_older_than_audio"
+"""The kind of caveat of a recording whose audio has changed since labels were imported."""
 
 
 def check_format(version: int, url: str) -> None:

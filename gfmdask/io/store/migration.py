@@ -12,7 +12,7 @@ from gfmdask.errors import DamageError
 from gfmdask.io.store import format1, layout
 from gfmdask.io.store.blocks import BlockCache
 from gfmdask.io.store.chunks import chunk_store
-from gfmdask.io.store.format import LEDGER, ROOT
+from gfmdask.io.store.format import FROM_MANIFEST, LEDGER, ROOT
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.plan import Plan, Recording, Result
 from gfmdask.io.store.staging import stage_from_tables
@@ -116,7 +116,7 @@ def _is_column(path: str, node: dict[str, Any]) -> bool:
     """Whether gfmdask made this variable of `recordings`, and not the user."""
     group, _, name = path.partition("/")
     meaning = str(node.get("attributes", {}).get("description", ""))
-    is_column = _OWN_COLUMN.fullmatch(name) or meaning.startswith("The manifest's column")
+    is_column = _OWN_COLUMN.fullmatch(name) or meaning.startswith(FROM_MANIFEST)
     return bool(group == "recordings" and is_column)
 
 

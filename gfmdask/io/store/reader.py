@@ -11,8 +11,10 @@ import numpy as np
 
 from gfmdask.analysis.schema import Schema, Tier
 from gfmdask.errors import InputError
+from gfmdask.io.names import Places
 from gfmdask.io.store import shards
 from gfmdask.io.store.blocks import RowSource, Window
+from gfmdask.io.store.format import FROM_MANIFEST, OLD_LABELS
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.snapshot import Snapshot
 from gfmdask.io.urls import Location, absolute
@@ -85,6 +87,22 @@ class StoreReader:
         names = {name for store in self.stores for name in store.column_names()}
         return list(dict.fromkeys([*_LEADING, *sorted(names)]))
 
+    @functools.cached_property
+    def manifest_columns(self) -> list[str]:
+        """Those of `columns` that came from a manifest."""
+        described = (
+            (name, store.nodes[f"recordings/{name}"].get("attributes", {}).get("description"))
+            for store in self.stores
+            for name in store.column_names()
+        )
+        return sorted({name for name, text in described if str(text).startswith(FROM_MANIFEST)})
+
+    @functools.cached_property
+    def has_old_labels(self) -> np.ndarray:
+        """For each recording, whether its audio has changed since labels were imported."""
+        kinds = self.column("caveats") if "caveats" in self.columns else [""] * len(self.ready)
+        return np.array([OLD_LABELS in each for each in kinds], bool)
+
     def column(self, name: str) -> np.ndarray:
         """A variable of `recordings`, read once. Text comes as objects."""
         if name not in self._columns:
@@ -106,7 +124,7 @@ class StoreReader:
     @functools.cached_property
     def places(self) -> dict[str, int]:
         """Each id's row in `recordings`."""
-        return {name: place for place, name in enumerate(self.column("recording"))}
+        return Places((name, place) for place, name in enumerate(self.column("recording")))
 
     def place(self, recording: str) -> int:
         """The row number of a recording that has results."""

@@ -9,6 +9,7 @@ from gfmdask.analysis.schema import Axis, Schema, Variable
 from gfmdask.io.audio.surveying import sample_at
 from gfmdask.io.names import split_id
 from gfmdask.io.store.blocks import Span
+from gfmdask.io.store.format import FROM_MANIFEST, OLD_LABELS
 from gfmdask.io.store.layout import RECORDING_ID
 from gfmdask.io.store.plan import Plan, Recording, Result
 from gfmdask.settings.audio import AudioSettings
@@ -16,7 +17,6 @@ from gfmdask.stages.registry import STAGES
 
 NO_SPAN = Span(-1, -1)
 NO_RESULT = Result(0)
-OLD_LABELS = "labels_older_than_audio"
 
 
 class Column(NamedTuple):
@@ -189,7 +189,7 @@ def _manifest_column(name: str, heading: str, cells: list[Any]) -> Column:
         cell = recording.entry.extras.get(heading)
         return cell if dtype != "T" else "" if _is_blank(cell) else str(cell)
 
-    description = f"The manifest's column {heading!r}"
+    description = f"{FROM_MANIFEST} {heading!r}"
     return Column(Variable(name, ("recording",), dtype, "1", description), value)
 
 

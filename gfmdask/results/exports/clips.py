@@ -17,10 +17,11 @@ from scipy.io import wavfile
 from gfmdask.analysis.framing import HIGHEST_RATE, LOWEST_RATE
 from gfmdask.errors import AudioError, InputError, SettingsError
 from gfmdask.io import audio
+from gfmdask.io.escaping import as_path
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports.folder import write_whole
-from gfmdask.results.exports.names import as_path
 from gfmdask.results.sound import Sound, sounds
+from gfmdask.results.spans import channels_of
 from gfmdask.results.working import in_order
 
 LONGEST_CLIP = 1800  # Seconds. A clip is held in memory.
@@ -64,13 +65,13 @@ def plan_clips(reader: StoreReader, spans: pa.Table, rate: int | None = None) ->
     if rate is not None and not LOWEST_RATE <= rate <= HIGHEST_RATE:
         raise SettingsError(f"--rate must be from {LOWEST_RATE} to {HIGHEST_RATE} Hz")
     ids, starts, ends = (spans[name].to_pylist() for name in ("recording", "start", "end"))
-    channels = spans["channel"].to_pylist() if "channel" in spans.column_names else [0] * len(ids)
+    channels = channels_of(spans).tolist()
     known, clips = sounds(reader, set(ids)), []
     alike: dict[str, list[tuple[int, int]]] = defaultdict(list)
     for id_, start, end, channel in zip(ids, starts, ends, channels, strict=True):
         if (sound := known.get(id_)) is None:
             raise InputError(f"{reader.url} does not know where the audio of {id_!r} is")
-        _check_span(sound, start, end, channel := channel or 0)
+        _check_span(sound, start, end, channel)
         first, stop = cut = sound.sample_range(start, end)
         times = (f"{round(1000 * sample / sound.survey.rate):08}" for sample in cut)
         name = f"{id_}_{'-'.join(times)}" + (f"_ch{channel}" if channel else "")
@@ -78,13 +79,11 @@ def plan_clips(reader: StoreReader, spans: pa.Table, rate: int | None = None) ->
             alike[name].append(cut)
         if number := alike[name].index(cut):  # Spans may differ by less than a millisecond.
             name += f"_{number + 1}"
-        clips.append(
-            Clip(as_path(name), sound, first, stop, int(channel), rate or sound.survey.rate)
-        )
+        clips.append(Clip(as_path(name), sound, first, stop, channel, rate or sound.survey.rate))
     return clips
 
 
-def _check_span(sound: Sound, start: float, end: float, channel: Any) -> None:
+def _check_span(sound: Sound, start: float, end: float, channel: int) -> None:
     first, stop = sound.sample_range(start, end)
     if stop - first > LONGEST_CLIP * sound.survey.rate:
         raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gfmdask.results.exports.names import as_word
+from gfmdask.io.escaping import as_word
 from gfmdask.results.rows import Extents, Rows
 from gfmdask.results.tables import durations, to_arrow
 from gfmdask.results.text import as_text, csv_cells, csv_lines, lines

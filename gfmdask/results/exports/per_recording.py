@@ -1,63 +1,61 @@
 """The formats that have files for each recording."""
 
 import itertools
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.results.exports.names import as_path
+from gfmdask.io.escaping import as_path
+from gfmdask.io.references import Labels
+from gfmdask.io.references.eaf import write_eaf
+from gfmdask.io.references.textgrid import write_textgrid
+from gfmdask.io.store.reader import StoredRecording
 from gfmdask.results.rows import Extents
 
 BATCH_ROWS = 1 << 18
-
-
-class Track(NamedTuple):
-    recording: str
-    tier: str
-    segments: list[tuple[float, float, str]]
+_SUFFIXES = {"textgrid": "TextGrid", "eaf": "eaf"}
 
 
 def file_names(format: str, extents: Extents) -> list[str]:
-    """In the order of `contents`."""
+    """For each extent, the file that it goes in."""
     paths = map(as_path, extents.reader.column("recording")[extents.place])
-    if format == "textgrid":
-        return [
-            f"{path}.TextGrid" for path in itertools.islice(paths, 0, None, len(extents.stages))
-        ]
-    tiers = itertools.cycle(extents.stages)
-    return [f"{path}.{tier}.txt" for path, tier in zip(paths, tiers, strict=False)]
+    if format in _SUFFIXES:
+        return [f"{path}.{_SUFFIXES[format]}" for path in paths]
+    tiers = [as_path(tier).replace("/", "%2F") for tier in extents.stages]
+    return [f"{path}.{tiers[stage]}.txt" for path, stage in zip(paths, extents.stage, strict=True)]
 
 
 def contents(format: str, extents: Extents) -> Iterator[str]:
-    if format == "textgrid":
-        recordings = itertools.groupby(_whole(extents), lambda track: track.recording)
-        return (_textgrid(list(tiers)) for _, tiers in recordings)
-    return map(_audacity_labels, _whole(extents))
+    """The text of each file, in the order of `file_names`."""
+    if format not in _SUFFIXES:
+        yield from (_audacity_labels(labels) for _, labels in _whole(extents))
+        return
+    for place, group in itertools.groupby(_whole(extents), lambda each: each[0]):
+        recording, tiers = StoredRecording(extents.reader, place), [each for _, each in group]
+        offset = recording["source_offset"] if "source_offset" in extents.reader.columns else 0.0
+        if format == "eaf":
+            yield write_eaf(tiers, recording["path"].split("\n"), offset)
+        else:
+            yield write_textgrid(tiers, recording["duration"], offset)
 
 
-def _textgrid(extents: list[Track]) -> str:
-    from praatio.utilities import textgrid_io
-
-    extent = {"xmin": 0, "xmax": extents[0].segments[-1][1]}
-    tiers = [
-        {"class": "IntervalTier", "name": track.tier, "entries": track.segments, **extent}
-        for track in extents
-    ]
-    return textgrid_io.getTextgridAsStr({"tiers": tiers, **extent}, "long_textgrid", False)
+def _audacity_labels(labels: Labels) -> str:
+    """A label there is one line."""
+    rows = ((start, end, re.sub(r"[\t\r\n]", " ", label)) for start, end, label in labels.rows)
+    return "".join(f"{start:.6f}\t{end:.6f}\t{label}\n" for start, end, label in rows)
 
 
-def _audacity_labels(track: Track) -> str:
-    return "".join(f"{start:.6f}\t{end:.6f}\t{label}\n" for start, end, label in track.segments)
-
-
-def _whole(extents: Extents) -> Iterator[Track]:
-    """Each track in one piece, however the batches cut it."""
-    segments = itertools.chain.from_iterable(
-        zip(rows["start"].tolist(), rows["end"].tolist(), rows["label"], strict=True)
-        for rows in extents.batches(BATCH_ROWS)
+def _whole(extents: Extents) -> Iterator[tuple[int, Labels]]:
+    """Each extent's place and its rows in one piece, however the batches cut it."""
+    reader = extents.reader
+    rows = itertools.chain.from_iterable(
+        zip(batch["start"].tolist(), batch["end"].tolist(), batch["label"], strict=True)
+        for batch in extents.batches(BATCH_ROWS)
     )
-    ids = extents.reader.column("recording")[extents.place]
-    tiers = np.array(extents.stages, object)[extents.stage]
-    for recording, tier, count in zip(ids, tiers, extents.count, strict=True):
-        yield Track(recording, tier, list(itertools.islice(segments, count)))
+    for place, stage, count in np.column_stack([extents.place, extents.stage, extents.count]):
+        tier = extents.stages[stage]
+        if count:
+            yield int(place), Labels.of(tier, itertools.islice(rows, count))
+        else:
+            yield int(place), Labels.of(tier, [], is_points=reader.tier(tier).points)

@@ -85,7 +85,7 @@ def draw_curve(
 
 def draw_strips(strips: list[Strip], period: Period, axes: Axes) -> None:
     for level, strip in enumerate(strips):
-        colour = GREY if strip.is_reference else TIER_COLOURS[strip.name]
+        colour = GREY if strip.is_reference else TIER_COLOURS.get(strip.name, INK)
         spans = np.clip(strip.spans, *period)
         axes.add_collection(_boxes(spans, strip.labels, level, period, colour), autolim=False)
         inches = np.diff(spans)[:, 0] / np.ptp(period) * axes.bbox.width / axes.figure.dpi

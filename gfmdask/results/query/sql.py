@@ -11,6 +11,7 @@ import pyarrow as pa
 from gfmdask.errors import InputError, import_extra
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results import tables
+from gfmdask.results.measures.table import measures
 from gfmdask.results.query.scans import LazyTable, RecordingsTable
 
 MEMORY = "1GB"
@@ -68,6 +69,7 @@ def _interruptible(connection: Any, sql: str) -> Iterator[pa.RecordBatchReader]:
 def _tables(reader: StoreReader) -> dict[str, LazyTable]:
     found = {
         "segments": tables.segments(reader, reader.tiers),
+        "measures": measures(reader, reader.tiers),
         "parameters": tables.parameters(reader, reader.tiers),
         "boundaries": tables.boundaries(reader, reader.tiers),
     }

@@ -6,7 +6,6 @@ import os
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
@@ -15,6 +14,7 @@ from gfmdask.io.store.reader import StoredRecording, StoreReader
 from gfmdask.io.urls import Location, printable
 from gfmdask.results.choice import Period, by_id, choose_recordings
 from gfmdask.results.output import new_file
+from gfmdask.results.pages import templates
 from gfmdask.results.plots.figures import frame_figure, recording_figure
 from gfmdask.results.plots.style import save
 from gfmdask.results.report import statistics
@@ -42,13 +42,7 @@ def write_report(
     True
     """
     reader = StoreReader(store)
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = templates(__package__)
     pages.filters |= {"commas": "{:,}".format, "figure": _figure, "span": _span}
     with new_file(reader, out, overwrite) as file:
         file.write(pages.get_template("page.html.jinja").render(_facts(reader, samples)).encode())

@@ -8,11 +8,13 @@ import numpy as np
 
 from gfmdask.analysis import scoring
 from gfmdask.errors import InputError, SettingsError
-from gfmdask.io.references import Labels, Reference, read_reference
+from gfmdask.io.corpus.files import states
+from gfmdask.io.references import Labels, Reference, reference_for, stored_reference
 from gfmdask.io.references.lines import UNNAMED_SPEAKER
-from gfmdask.io.references.roles import TURN_FORMATS, choose_tiers
+from gfmdask.io.references.roles import TURN_FORMATS, choose_tiers, named
+from gfmdask.io.store.format import ROOT
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.io.urls import Location
+from gfmdask.io.urls import Location, absolute
 from gfmdask.results.choice import Names, listed
 from gfmdask.results.scores.meanings import plain_labels
 
@@ -35,7 +37,7 @@ class Truth:
             spans = np.column_stack([segments["start"], segments["end"]])
             spoken = spans[segments["label"] == "speech"]
             return scoring.count_speech(self.spans, spoken, self.covered)
-        found = segments["start"][1:]
+        found = np.union1d(segments["start"], segments["end"])
         return scoring.count_boundaries(self.spans, found, self.covered, self.tolerance)
 
 
@@ -49,11 +51,12 @@ class TierTruth:
 
 def read_truths(
     reader: StoreReader,
-    location: Location,
+    location: Location | None,
     held: Sequence[str],
     tier: Names,
     reference_tier: Names,
     tolerance: float | None,
+    encoding: str | None = None,
 ) -> tuple[dict[str, TierTruth], dict[str, str]]:
     """The truth for each tier, and why some of the reference is not used.
 
@@ -64,13 +67,9 @@ def read_truths(
         raise SettingsError(f"tolerance must be in seconds, from 0 up, not {tolerance}")
     if missing := [each for each in tiers if each not in held]:
         raise InputError(f"{reader.url} has no tier {missing[0]!r}; it has: {', '.join(held)}")
-    reference = read_reference(location, reader.recordings, uem=True)
-    if not reference.tiers.keys() - {"uem"}:
-        reasons = [f"{name}: {why}" for name, why in list(reference.skipped.items())[:3]]
-        raise InputError(
-            f"nothing in the reference can be scored ({'; '.join(reasons) or 'it has no labels'}). "
-            f"The store's ids are like {reader.recordings.index[0]!r}"
-        )
+    reference = _reference(reader, location, chosen, encoding)
+    # Unless it is named, an imported tier is not scored: it is a reference itself.
+    held = tiers or [name for name in held if name not in _imported(reader)]
     durations = reader.recordings["duration"].to_dict()
     truths = {}
     for name, against in choose_tiers(reference, tiers, chosen, held).items():
@@ -82,6 +81,30 @@ def read_truths(
     return truths, reference.skipped
 
 
+def _reference(
+    reader: StoreReader, location: Location | None, chosen: list[str], encoding: str | None
+) -> Reference:
+    """Label files, another store's tiers, or the store's own imported ones."""
+    url = reader.url if location is None else absolute(location)
+    is_own = url == reader.url
+    if not is_own and states([root := f"{url}/{ROOT}"])[root].problem:
+        return reference_for(reader, url, encoding=encoding, uem=True)
+    holder = reader if is_own else StoreReader(url)
+    tiers = [named(name, holder.tiers, holder.url) for name in chosen]
+    tiers += [name for name in _imported(holder) if name == "uem"]
+    if not chosen:
+        tiers = _imported(holder) if is_own else holder.tiers
+    reference = stored_reference(holder, tiers, set(reader.column("recording")[reader.ready]))
+    if not reference.tiers:
+        reason = next(iter(reference.skipped.values()), "name label files, or import them first")
+        raise InputError(f"{holder.url} has no labels to score against: {reason}")
+    return reference
+
+
+def _imported(reader: StoreReader) -> list[str]:
+    return [name for name in reader.tiers if reader.schemas[name].origin == "import"]
+
+
 def _tier_truth(
     tier: str,
     by_id: Mapping[str, Labels],
@@ -89,8 +112,10 @@ def _tier_truth(
     durations: Mapping,
     tolerance: float | None,
 ) -> TierTruth:
-    if tier == "speech" or tolerance is None:
-        tolerance = scoring.TOLERANCES.get(tier)
+    if tolerance is None:
+        tolerance = scoring.TOLERANCES.get(tier, scoring.TOLERANCES["phones"])
+    if tier == "speech":
+        tolerance = None
     marks_pauses = any("" in labels.labels for labels in by_id.values())
     truths = {}
     for id_, labels in by_id.items():
@@ -118,7 +143,7 @@ def _changes(labels: Labels) -> tuple[np.ndarray, np.ndarray]:
     turns = [(start, end, who) for start, end, who in labels.rows if who and end > start]
     is_list = labels.name in TURN_FORMATS
     unnamed = not is_list and all(who == UNNAMED_SPEAKER for *_, who in turns)
-    if labels.name.casefold() == "changes" or unnamed:
+    if labels.name.casefold() in ("changes", "my_changes") or unnamed:
         return _edges(labels)
     first, last = _ALWAYS[0] if is_list else (labels.spans.min(), labels.spans.max())
     changes, covered, speaker, held_until = [], [[first, last]], None, first

@@ -15,17 +15,19 @@ from gfmdask.errors import InputError
 from gfmdask.io.settings_file import write_settings_file
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
-from gfmdask.results.choice import Names
+from gfmdask.results.choice import Names, listed
 from gfmdask.results.scores.evaluate import COLUMNS, in_store_order, total
 from gfmdask.results.scores.truth import TierTruth, read_truths
 from gfmdask.settings.section import Section
 from gfmdask.stages.registry import STAGES, TIERS
+from gfmdask.stages.settings import Settings
 from gfmdask.stages.stage import Inputs
 
 SENSITIVITIES = (
     0.06, 0.12, 0.18, 0.25, 0.35, 0.5, 0.6, 0.7, 0.85,
     1.0, 1.2, 1.4, 1.7, 2.0, 2.8, 4.0, 5.6, 8.0, 16.0,
 )  # fmt: skip
+TUNABLE = [name for name in TIERS if hasattr(getattr(Settings(), name, None), "sensitivity")]
 FOLDS = 5
 _SECONDS_IN_MEMORY = 900
 
@@ -62,11 +64,12 @@ class Tuning:
 
 def tune(
     store: Location,
-    reference: Location,
+    reference: Location | None = None,
     *,
     tier: Names = None,
     reference_tier: Names = None,
     tolerance: float | None = None,
+    encoding: str | None = None,
     output: Location | None = None,
     overwrite: bool = False,
     progress: Progress = lambda ids, tier: ids,
@@ -83,8 +86,13 @@ def tune(
     if output is not None:
         _check_output(Path(output), overwrite)
     reader = StoreReader(store)
-    held = TIERS if tier or not reader.tiers else reader.tiers
-    truths, skipped = read_truths(reader, reference, held, tier, reference_tier, tolerance)
+    if fixed := [name for name in listed(tier) if name not in TUNABLE]:
+        raise InputError(f"{fixed[0]!r} has no sensitivity to tune; these do: {', '.join(TUNABLE)}")
+    stored = [name for name in TUNABLE if name in reader.tiers]
+    held = TUNABLE if tier or not stored else stored
+    truths, skipped = read_truths(
+        reader, reference, held, tier, reference_tier, tolerance, encoding
+    )
     tiers = {name: _tune_tier(reader, name, truth, progress) for name, truth in truths.items()}
     reader.check_current()
     settings = reader.settings.model_dump(mode="json", exclude_defaults=True)

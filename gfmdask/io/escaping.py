@@ -13,7 +13,7 @@ _ON_WINDOWS = r'|[<>:"|?*]|[. ](?=/)|(?<![^/])(?i:con|prn|aux|nul|com\d|lpt\d)(?
 _IN_PATH = re.compile(
     rf"{_LOOKS_ENCODED}|{_CONTROL}|\\"
     r"|(?<![^/])/|/\Z"  # A slash that would leave a name empty.
-    r"|\.(?=(?i:TextGrid|txt)/)"  # A folder that would be named as another id's file.
+    r"|\.(?=(?i:TextGrid|eaf|txt)/)"  # A folder that would be named as another id's file.
     r"|(?<![^/])\.+(?![^/])" + (_ON_WINDOWS if os.name == "nt" else "")  # The names . and ..
 )
 

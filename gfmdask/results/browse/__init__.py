@@ -1,0 +1,1 @@
+"""A page on which to see and hear the hits of a query."""

@@ -1,0 +1,1 @@
+"""A row of measures for each span of a tier."""
