@@ -9,7 +9,7 @@ import pytest
 import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import signal
+from scipy import ndimage, signal
 
 from gfmdask import segment
 from gfmdask.analysis.features.stream import (
@@ -25,8 +25,11 @@ from gfmdask.analysis.tiers import series
 from gfmdask.analysis.tiers.changes import change_curve, find_changes
 from gfmdask.errors import SettingsError
 from gfmdask.io.synthetic import synthesise
+from gfmdask.kernels.bands.contrast import without_dips
+from gfmdask.kernels.bands.fourier import band_powers, make_bank
+from gfmdask.kernels.bands.highpass import OffsetRemover
 from gfmdask.kernels.filterbank import apply_filters
-from gfmdask.kernels.highpass import remove_offset
+from gfmdask.kernels.spectra import power_spectra
 from gfmdask.stages.settings import Settings, SettingsFile
 
 RATE = 16_000
@@ -235,8 +238,28 @@ def test_features_do_not_depend_on_the_pieces(shares, rate):
 
 def test_the_high_pass_is_scipys():
     samples = noise(1).astype(np.float32)
-    expected = signal.lfilter([1, -1], [1, -0.99], samples)
-    assert remove_offset(samples, 0.99, np.zeros(4)) == pytest.approx(expected, abs=1e-5)
+    expected = signal.lfilter([1, -1], [1, -0.99], samples - samples[0])
+    whole = OffsetRemover(0.99)(samples)
+    assert whole == pytest.approx(expected, abs=1e-5)
+    in_pieces = map(OffsetRemover(0.99), np.split(samples, [0, 1, 6, 6, 41, 5000]))
+    np.testing.assert_array_equal(np.concatenate(list(in_pieces)), whole)
+
+
+@pytest.mark.parametrize(("length", "size", "hop"), [(176, 192, 80), (512, 512, 160), (57, 60, 70)])
+@pytest.mark.parametrize(("first", "frames"), [(0, 1), (300, 37)])
+def test_band_powers_are_scipys(length, size, hop, first, frames):
+    rng = np.random.default_rng(0)
+    samples, window = rng.normal(size=2000).astype(np.float32), rng.random(length, np.float32)
+    filters = np.eye(size // 2 + 1) + np.eye(size // 2 + 1, k=2)
+    expected = power_spectra(samples, first, hop, frames, window, size) @ filters.T
+    found = band_powers(samples, first, hop, frames, make_bank(window, size, filters))
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-3)
+
+
+def test_dips_are_filled_as_by_a_closing():
+    values = np.random.default_rng(0).random((50, 20), np.float32) ** 4
+    expected = np.maximum(values, 0.5 * ndimage.grey_closing(values, (4, 1)))
+    np.testing.assert_array_equal(without_dips(values, 0.5)[3:-3], expected[3:-3])
 
 
 @pytest.mark.parametrize("rows", [0, 1, 6])

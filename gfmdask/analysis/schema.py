@@ -36,7 +36,7 @@ class Variable:
     def label(self, values: Any) -> "xr.Variable":
         import xarray as xr
 
-        return xr.Variable(self.dims, values, self.attrs)
+        return xr.Variable(self.dims, values, self.attrs, fastpath=type(values) is np.ndarray)
 
 
 SPAN_COLUMNS = (
@@ -112,4 +112,6 @@ def labelled(
 ) -> "xr.Dataset":
     import xarray as xr
 
-    return xr.Dataset({each.name: each.label(values[each.name]) for each in variables}, coords)
+    data = {each.name: each.label(values[each.name]) for each in variables}
+    # With nothing to align, the constructor's merge would only add a third to a short clip's time.
+    return xr.Dataset(data, coords) if coords else xr.Dataset._construct_direct(data, set())

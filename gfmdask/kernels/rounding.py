@@ -10,6 +10,6 @@ def keep_bits(values: np.ndarray, bits: int) -> np.ndarray:
     array([1.25,  nan], dtype=float32)
     """
     dropped = 23 - bits
-    words = np.asarray(values, np.float32).view(np.uint32) + np.uint32(1 << dropped >> 1)
-    words &= np.uint32(0xFFFFFFFF >> dropped << dropped)
+    words = np.asarray(values, np.float32).view(np.uint32) + (1 << dropped >> 1)
+    words &= 0xFFFFFFFF >> dropped << dropped
     return words.view(np.float32)

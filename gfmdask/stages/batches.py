@@ -1,5 +1,6 @@
 """What runs and the functions in memory share: feeding streams, and the columns of a batch."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -51,5 +52,9 @@ class Streams:
 
 def tier_columns(tier: Tier) -> tuple[Variable, ...]:
     """All that a batch of the tier's rows holds."""
-    of_starts = (replace(each, dims=("segment",)) for each in tier.boundaries)
-    return (*SPAN_COLUMNS, *tier.columns, *of_starts)
+    return (*SPAN_COLUMNS, *tier.columns, *_by_segment(tier.boundaries))
+
+
+@functools.cache
+def _by_segment(boundaries: tuple[Variable, ...]) -> tuple[Variable, ...]:
+    return tuple(replace(each, dims=("segment",)) for each in boundaries)

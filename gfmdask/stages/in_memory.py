@@ -1,5 +1,6 @@
 """`gfmdask.segment`: the stages, on samples in memory."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from gfmdask.analysis.framing import checked_audio, pieces
 from gfmdask.analysis.schema import Schema, Variable, labelled
 from gfmdask.errors import SettingsError
 from gfmdask.kernels.rounding import keep_bits
+from gfmdask.settings.section import Section
 from gfmdask.stages.batches import Streams, tier_columns
 from gfmdask.stages.registry import STAGES, TIERS
 from gfmdask.stages.settings import Settings
@@ -40,8 +42,7 @@ def segment(
     if tier not in TIERS:
         raise SettingsError(f"tier must be one of {', '.join(TIERS)}, not {tier!r}")
     model = STAGES[tier].settings
-    sections = _DEFAULTS | ({tier: model.checked(options)} if model else {})
-    schemas = _with_inputs(tier, sections)
+    sections, schemas = _plan(tier, model.checked(options) if model and options else None)
     inputs = _streamed(*checked_audio(samples, rate), schemas, sections)
     for name in schemas:
         if not STAGES[name].stream:
@@ -58,6 +59,13 @@ def with_stage(inputs: Inputs, name: str) -> Inputs:
     return _with_results(inputs, name, stage.schema(section), stage.compute(inputs, section))
 
 
+@functools.lru_cache(64)
+def _plan(tier: str, section: Section | None) -> tuple[Mapping[str, Any], Mapping[str, Schema]]:
+    """Every stage's settings, and the schemas of those that `tier` needs."""
+    sections = _DEFAULTS if section is None else _DEFAULTS | {tier: section}
+    return sections, _with_inputs(tier, sections)
+
+
 def _with_inputs(name: str, sections: Mapping[str, Any]) -> dict[str, Schema]:
     """The schema of a stage, after those of all the stages that it needs."""
     schema = STAGES[name].schema(sections.get(name))
@@ -71,7 +79,7 @@ def _streamed(
     samples: np.ndarray, rate: float, schemas: Mapping[str, Schema], sections: Mapping[str, Any]
 ) -> Inputs:
     # Float32 has too few digits for a faint sound on a large offset.
-    if np.ptp(samples[::97].astype(float)) < abs(float(samples[0])) / 16:
+    if abs(float(samples[0])) / 16 > float((some := samples[::97]).max()) - float(some.min()):
         samples = samples - float(samples[0])
     streamed = {name: schema for name, schema in schemas.items() if STAGES[name].stream}
     streams = Streams([STAGES[name] for name in streamed], streamed, sections, rate)
@@ -92,7 +100,8 @@ def _with_results(inputs: Inputs, name: str, schema: Schema, batches: Iterable[B
     batches = list(batches)
     names = [each.name for each in schema.measures]
     measures = {key: batch[key] for batch in batches for key in names if key in batch}
-    inputs = replace(inputs, measures={**inputs.measures, **measures})
+    if measures:
+        inputs = replace(inputs, measures={**inputs.measures, **measures})
     if schema.frames:
         frames = dict(_joined(schema.frames.variables, schema.frames.sizes, batches))
         return replace(inputs, arrays={**inputs.arrays, **frames})
@@ -108,7 +117,6 @@ def _joined(
     """Each variable in one piece, as a store would give it back."""
     for each in variables:
         parts = [batch[each.name] for batch in batches if each.name in batch]
-        empty = np.empty((0, *(sizes[dim] for dim in each.dims[1:])))
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts or [empty])
-        values = np.asarray(values, each.dtype)
+        parts = parts or [np.empty((0, *(sizes[dim] for dim in each.dims[1:])))]
+        values = np.asarray(parts[0] if len(parts) == 1 else np.concatenate(parts), each.dtype)
         yield each.name, values if each.bits is None else keep_bits(values, each.bits)

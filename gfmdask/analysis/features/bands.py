@@ -6,8 +6,8 @@ import numpy as np
 
 from gfmdask.analysis.framing import Excerpt
 from gfmdask.analysis.schema import Variable
+from gfmdask.kernels.bands.fourier import Bank, band_powers, make_bank
 from gfmdask.kernels.filterbank import apply_filters
-from gfmdask.kernels.spectra import power_spectra
 
 RATE, HOP = 16_000, 160
 SUBFRAMES, BANDS, MELS = 2, 20, 40
@@ -69,10 +69,13 @@ def band_edges(bands: int) -> np.ndarray:
 
 
 def mel_power(excerpt: Excerpt, subframes: int, window: int, bands: int) -> np.ndarray:
-    taper, size, filters = mel_analysis(window, bands)
     hop, frames = HOP // subframes, excerpt.frames * subframes
-    power = power_spectra(excerpt.samples, excerpt.first, hop, frames, taper, size)
-    return apply_filters(power, filters)
+    return band_powers(excerpt.samples, excerpt.first, hop, frames, _bank(window, bands))
+
+
+@functools.cache
+def _bank(window: int, bands: int) -> Bank:
+    return make_bank(*mel_analysis(window, bands))
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import numpy as np
 from gfmdask.analysis.features import bands
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, pieces
 from gfmdask.analysis.schema import Variable
-from gfmdask.kernels.highpass import remove_offset
+from gfmdask.kernels.bands.highpass import OffsetRemover
 from gfmdask.kernels.rounding import keep_bits
 
 GRID = Grid(rate=bands.RATE, hop=bands.HOP, margin=20_000, block=3000)
@@ -52,8 +52,7 @@ class FeatureStream:
 
     def __init__(self, rate: float, names: Collection[str] = NAMES) -> None:
         self._framer = Framer(GRID, rate)
-        self._pole = math.exp(-2 * math.pi * HIGH_PASS_HERTZ / rate)
-        self._filter_state: np.ndarray | None = None
+        self._remove_offset = OffsetRemover(math.exp(-2 * math.pi * HIGH_PASS_HERTZ / rate))
         self._wanted = [
             (measure, wanted)
             for measure, variables in MEASURES.items()
@@ -62,11 +61,7 @@ class FeatureStream:
 
     def feed(self, samples: np.ndarray, *, last: bool) -> Iterator[dict[str, np.ndarray]]:
         """Take the next mono samples, and give blocks of frames, rounded as a store has them."""
-        samples = np.require(samples, np.float32, ["C", "W"])
-        if len(samples):
-            if self._filter_state is None:  # As if the first sample had always been there.
-                self._filter_state = np.array([samples[0], 0, 0, 0], np.float64)
-            samples = remove_offset(samples, self._pole, self._filter_state)
+        samples = self._remove_offset(np.asarray(samples, np.float32))
         return map(self._measure, self._framer.feed(samples, last=last))
 
     def _measure(self, excerpt: Excerpt) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """From cuts to segments: each one's GΓD, and the statistics of the boundary at its start."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ def describe(
             add_ranges(rows, lows - first, highs - first, totals)
         own = totals[: len(start)]
         glrt = np.where(start, cost.gains(totals[len(start) :], len(start)), np.nan)
-        if np.isnan(delta_bic[-1]) and start[-1]:
+        if math.isnan(delta_bic[-1]) and start[-1]:
             pairs = np.concatenate([own[:1] if before is None else before, own])
             penalties = [weight * cost.penalty(rows) for rows in pairs[:-1, 0] + pairs[1:, 0]]
             delta_bic = np.where(start, cost.gains(pairs) - penalties, np.nan)
@@ -64,22 +65,23 @@ def describe(
 
 def _edges(cuts: Iterable[Cuts], steps: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Runs of edges from 0 to `steps`, and the ΔBIC, if known, of all but each run's last."""
-    edges, known = np.zeros(1, int), np.full(1, np.nan)
+    edges, known = np.array([0]), np.array([np.nan])
     for places, delta_bic in cuts:
         if len(edges) > 1:
             yield edges, known[:-1]
-        edges = np.append(edges[-1], places)
-        known = np.append(known[-1], places * np.nan if delta_bic is None else delta_bic)
-    yield np.append(edges, steps), known
+        edges = np.concatenate([edges[-1:], places])
+        known = np.concatenate([known[-1:], places * np.nan if delta_bic is None else delta_bic])
+    yield np.concatenate([edges, [steps]]), known
 
 
 def tier_rows(found: Batch, seconds: Callable[[np.ndarray], np.ndarray]) -> Batch:
     """A batch from the segmenter as a store keeps it, with empty labels."""
-    edges = seconds(np.append(found["start"], found["end"][-1]))
+    edges = seconds(np.concatenate([found["start"], found["end"][-1:]]))
     return {
         "start": edges[:-1],
         "end": edges[1:],
         "label": np.zeros(len(edges) - 1, np.dtypes.StringDType()),
         **{name: found[name].astype(np.float32) for name in ("glrt", "delta_bic")},
-        **{name: keep_bits(found[name], PARAMETER_BITS) for name in ("eta", "beta", "gamma")},
+        **{name: keep_bits(found[name], PARAMETER_BITS) for name in ("eta", "beta")},
+        "gamma": found["gamma"].astype(np.float32),
     }

@@ -9,14 +9,13 @@ from gfmdask.analysis.segmenting.blocks import Blocks
 from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.analysis.segmenting.descriptions import Batch, Cuts, describe
 from gfmdask.kernels.segment import searches
-from gfmdask.kernels.segment.curve import prominences, sums_between
+from gfmdask.kernels.segment.curve import candidates, prominences, sums_between
 from gfmdask.kernels.segment.placing import place_cuts
 from gfmdask.settings.tiers import SegmenterSettings
 
 BLOCK_VALUES = 1 << 18  # Sums in a block: few enough to stay in the processor's cache.
 REACH = 3  # Windows on each side of a peak in which its valleys are sought.
 MOST_OPEN = 2048  # Candidates that may wait for a verdict.
-MOST_SPARED = 0.96  # Of a penalty. A free cut would be kept anywhere, as in the noise by a click.
 
 Reader = Callable[[int, int], np.ndarray]
 """Gives `Cost.sums` for the steps from the first number up to the second."""
@@ -91,14 +90,13 @@ class Segmenter:
     def _candidates(self, sums: Blocks, hints: Hints, start: int, stop: int) -> Pieces:
         first, rows, glrt = self._with_margins(sums, start, stop)
         # The root makes it a distance, and rounding keeps a flat curve free of peaks.
-        distance = np.sqrt(np.round(glrt / (self._rows * self.cost.size), 10))
+        distance = np.sqrt(np.rint(glrt * (1e10 / (self._rows * self.cost.size)))) * 1e-5
         prominence = prominences(low_passed(distance, self._smoothing), REACH * self.window)
         prominence, hinted = prominence[start - first : stop - first], hints(start, stop)
-        places = start + np.flatnonzero((prominence > self.settings.prominence) | (hinted > 0))
-        places = places[(self.shortest <= places) & (places <= len(sums) - self.shortest)]
-        edges = np.concatenate([[start], places, [stop]])
-        spared = np.minimum((hinted + self._reward * prominence)[edges[:-1] - start], MOST_SPARED)
-        return Pieces(edges[:-1], self._penalty * (1 - spared), sums_between(rows, edges - first))
+        low, high = self.shortest - start, len(sums) - self.shortest - start
+        limits = self.settings.prominence, self._reward, self._penalty
+        edges, penalties = candidates(prominence, hinted, low, high, *limits)
+        return Pieces(start + edges[:-1], penalties, sums_between(rows, edges + (start - first)))
 
     def _choose(self, sums: Blocks, hints: Hints) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """The chosen candidates, between the two edges beside them, and their penalties."""
@@ -107,7 +105,7 @@ class Segmenter:
             pieces = self._candidates(sums, hints, start, stop)
             pieces = pieces if held is None else held.continued(pieces)
             verdicts = self._search(pieces, stop, stop == len(sums))
-            kept = np.flatnonzero(verdicts == searches.KEPT)
+            kept = (verdicts == searches.KEPT).nonzero()[0]
             edges = np.concatenate([before, pieces.start[kept], [stop] * (stop == len(sums))])
             penalties = pieces.penalty[kept[1 - len(before) :]]
             if len(edges) > 2:
@@ -117,7 +115,7 @@ class Segmenter:
                 held = pieces.merged(kept[-1] + np.flatnonzero(verdicts[kept[-1] :]))
 
     def _search(self, pieces: Pieces, stop: int, last: bool) -> np.ndarray:
-        shared = self.cost.model, pieces.sums, np.append(pieces.start, stop), self.shortest
+        shared = self.cost.model, pieces.sums, np.concatenate([pieces.start, [stop]]), self.shortest
         last = last or len(pieces.start) > MOST_OPEN + self.block
         if self.settings.search == "distbic":
             weight = self._weight * self.cost.size
@@ -133,7 +131,7 @@ class Segmenter:
         limits = context, min(self.window, context - 1), self.shortest
         low = 0
         while low < len(places):  # A block at a time, however far apart the cuts are.
-            high = int(np.searchsorted(places[low:], places[low] + self.block)) + low
+            high = int(places[low:].searchsorted(places[low] + self.block)) + low
             first = max(0, edges[low + 1] - context)
             rows = sums.read(first, edges[high] + context, self.cost.needed)
             bonus = self._penalty * hints(first, first + len(rows))

@@ -1,6 +1,7 @@
 """The tiers `phones` and `changes`: the segmenter on a series of stored features."""
 
 import bisect
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,12 @@ from gfmdask.analysis.tiers.series import SERIES
 from gfmdask.settings.tiers import TierSettings
 
 
+@functools.lru_cache(64)
+def _segmenter(settings: TierSettings, evidence: float, step: float, pool: int) -> Segmenter:
+    settings = settings.model_copy(update={"penalty": settings.penalty * evidence})
+    return Segmenter(Cost(settings.cost, settings.count, settings.spread), settings, step, pool)
+
+
 class _Steps:
     """One recording's series, pooled into the steps of a tier."""
 
@@ -20,9 +27,8 @@ class _Steps:
         self._series, self._duration = SERIES[settings.features](features), features.duration
         self._pool = max(1, round(settings.step / self._series.period))
         self.count = -(-len(self._series.rows) // self._pool)
-        cost = Cost(settings.cost, settings.count, settings.spread)
-        settings = settings.model_copy(update={"penalty": settings.penalty * self._series.evidence})
-        self.segmenter = Segmenter(cost, settings, self._pool * self._series.period, self._pool)
+        step = self._pool * self._series.period
+        self.segmenter = _segmenter(settings, self._series.evidence, step, self._pool)
 
     def read(self, start: int, stop: int) -> np.ndarray:
         cost, rows = self.segmenter.cost, self._series.rows
@@ -33,8 +39,11 @@ class _Steps:
         return self._series.hints(start, stop, self._pool)
 
     def seconds(self, places: np.ndarray) -> np.ndarray:
-        times, inner = np.where(places, self._duration, 0), (places > 0) & (places < self.count)
-        times[inner] = self._series.seconds(places[inner], self._pool).round(6)
+        """For ascending places."""
+        times = np.zeros(len(places))
+        low, high = places.searchsorted(1), places.searchsorted(self.count)
+        times[low:high] = np.rint(1e6 * self._series.seconds(places[low:high], self._pool)) / 1e6
+        times[high:] = self._duration
         return times
 
 

@@ -9,7 +9,7 @@ from gfmdask.analysis.features import bands
 from gfmdask.analysis.features.stream import PERIOD, Features
 from gfmdask.analysis.segmenting.blocks import Blocks
 from gfmdask.analysis.tiers.pauses import sounding_frames
-from gfmdask.kernels.contrast import contrast, peak_power
+from gfmdask.kernels.bands.contrast import contrast, peak_power, without_dips
 from gfmdask.kernels.filterbank import apply_filters
 
 # The floor of the bands lies 37 dB under the peak power over 55 ms, which falls by 6 dB a second.
@@ -28,7 +28,7 @@ PAUSE_SECONDS, PAUSE_HINT = (0.25, 0.8), 0.2
 
 def _rows_within(features: Features, stored: int, period: float) -> int:
     """The rows whose centre is before the recording's end."""
-    return min(stored, max(1, math.ceil(round(features.duration / period, 3))))
+    return min(stored, max(1, math.ceil(features.duration / period - 5e-4)))
 
 
 class BandSeries:
@@ -61,19 +61,10 @@ def _contrast(stored: np.ndarray, rows: int, start: int, stop: int) -> np.ndarra
     if stop + BAND_MARGIN >= rows > 2 * EDGE_ROWS:
         last = rows - first - EDGE_ROWS
         values[last:] = values[last - 1]
-    _fill_dips(values)
+    values = without_dips(values, DEEPEST_DIP)
     floor = FLOOR * peak_power(values, PEAK_ROWS, DECAY, bands.SILENCE)
     within = slice(start - first, stop - first)
     return contrast(values[within], floor[within], FLATTENING)
-
-
-def _fill_dips(values: np.ndarray) -> None:
-    """Raise dips of up to three rows, so that the pulses of mains buzz are not taken for phones."""
-    closed = values
-    for extreme in (np.maximum, np.minimum):  # Each over four rows.
-        closed = extreme(closed[:-1], closed[1:])
-        closed = extreme(closed[:-2], closed[2:])
-    np.maximum(values[3:-3], DEEPEST_DIP * closed, out=values[3:-3])
 
 
 class CepstrumSeries:

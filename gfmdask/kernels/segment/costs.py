@@ -14,6 +14,7 @@ from scipy import special
 
 from gfmdask.kernels.gamma import best_eta
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import advanced, pointer
 
 GGD, SCALE, GAUSSIAN = range(3)
 GAMMAS = (0.5, 1.0, 2.0)
@@ -142,10 +143,14 @@ def _scale(size: int, sums: np.ndarray, out: np.ndarray) -> None:
         if sums[i, 0] == 0:
             continue
         share, total, product = 1 / sums[i, 0], 0.0, 1.0
-        for k in range(size):  # One logarithm serves as many features as a product can hold.
-            product *= sums[i, 1 + k] * share
-            if not 1e-200 < product < 1e200:
+        roots = advanced(pointer(sums), i * sums.shape[1] + 1)
+        # One logarithm serves as many features as a product can hold.
+        for k in range(0, size - 3, 4):
+            product *= roots[k] * roots[k + 1] * roots[k + 2] * roots[k + 3] * share**4
+            if not 1e-100 < product < 1e100:
                 total, product = total + _log(product), 1.0
+        for k in range(size & ~3, size):
+            product *= roots[k] * share
         out[i] = -SCALE_ETA * sums[i, 0] * (total + _log(product))
 
 

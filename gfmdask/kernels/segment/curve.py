@@ -4,6 +4,8 @@ import numpy as np
 
 from gfmdask.kernels.jit import kernel
 
+MOST_SPARED = 0.96  # Of a penalty. A free cut would be kept anywhere, as in the noise by a click.
+
 
 @kernel()
 def window_sums(rows: np.ndarray, width: int) -> np.ndarray:
@@ -59,6 +61,31 @@ def prominences(curve: np.ndarray, reach: int) -> np.ndarray:
             right = _valley(curve, i, min(i + reach + 1, len(curve)), 1)
             out[i] = curve[i] - max(left, right)
     return out
+
+
+@kernel()
+def candidates(
+    prominence: np.ndarray,
+    hints: np.ndarray,
+    low: int,
+    high: int,
+    least: float,
+    reward: float,
+    penalty: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The edges of the pieces between candidates, and the penalty of a cut before each piece.
+
+    A place from `low` to `high` is a candidate if it has a hint, or over `least` of prominence.
+    """
+    edges, penalties = np.zeros(len(hints) + 2, np.int64), np.zeros(len(hints) + 1)
+    count = 1
+    for i in range(max(low, 0), min(high + 1, len(hints))):
+        if prominence[i] > least or hints[i] > 0:
+            edges[count] = i
+            penalties[count] = penalty * (1 - min(hints[i] + reward * prominence[i], MOST_SPARED))
+            count += 1
+    edges[count] = len(hints)
+    return edges[: count + 1], penalties[:count]
 
 
 @kernel(inline=True)

@@ -3,6 +3,28 @@
 import numpy as np
 
 from gfmdask.kernels.jit import kernel
+from gfmdask.kernels.lanes import pointer
+
+
+def without_dips(bands: np.ndarray, deepest: float) -> np.ndarray:
+    """Dips of up to three rows, raised to the share `deepest` of the magnitude on both sides.
+
+    So the pulses of mains buzz are not taken for phones.
+    """
+    out = bands.copy()
+    _fill_dips(bands.ravel(), bands.shape[1], np.float32(deepest), out.ravel())
+    return out
+
+
+@kernel(vector=True)
+def _fill_dips(bands: np.ndarray, row: int, deepest: np.float32, out: np.ndarray) -> None:
+    x, y = pointer(bands), pointer(out)
+    for i in range(3 * row, len(bands) - 3 * row):
+        a, b, c = x[i - 3 * row], x[i - 2 * row], x[i - row]
+        d, e, f = x[i + row], x[i + 2 * row], x[i + 3 * row]
+        # Each four rows that hold this one have a highest value. This is the least of those.
+        around = min(max(a, b, c), max(b, c, d), max(c, d, e), max(d, e, f))
+        y[i] = max(x[i], deepest * around)
 
 
 @kernel(vector=True)

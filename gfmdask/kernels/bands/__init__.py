@@ -1,0 +1,1 @@
+"""The arithmetic of the features on a mel scale."""
