@@ -1,5 +1,6 @@
 """The segmenter on features that the caller brings."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from gfmdask.analysis.inputs import real_array, with_dim
-from gfmdask.analysis.schema import Variable
+from gfmdask.analysis.schema import Variable, labelled
 from gfmdask.analysis.segmenting.costs import Cost
+from gfmdask.analysis.segmenting.descriptions import BOUNDARY_COLUMNS, GGD_COLUMNS
 from gfmdask.analysis.segmenting.segmenter import Reader, Segmenter
-from gfmdask.analysis.tiers.segments import labelled_segments
 from gfmdask.errors import InputError
 from gfmdask.settings.tiers import SegmenterSettings
 
@@ -18,6 +19,12 @@ MOST_SUMS = 1 << 25  # In a block, of which a few are held: 256 MiB each.
 LARGEST = 1e100  # Its square, summed, must be finite.
 TIME_DIMS = ("time", "frame")
 GLRT = Variable("glrt", ("time",), "float64", "nat", "Gain in log-likelihood from a cut here")
+COLUMNS = (
+    Variable("start", ("segment",), "int64", "1", "The first row"),
+    Variable("end", ("segment",), "int64", "1", "The row after the last"),
+    *GGD_COLUMNS,
+    *(replace(each, dims=("segment",)) for each in BOUNDARY_COLUMNS),
+)
 
 
 def glrt(
@@ -58,9 +65,9 @@ def segment_features(
     """
     array = _time_first(features, dim)
     segmenter, read = _prepare(array, options)
-    found = labelled_segments(list(segmenter.segments(read, len(array))))
-    found["start"].attrs = {"units": "1", "description": "The first row"}
-    found["end"].attrs = {"units": "1", "description": "The row after the last"}
+    batches = list(segmenter.segments(read, len(array)))
+    rows = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    found = labelled(COLUMNS, rows, {})
     for name, each in array.coords.items():
         if each.dims == array.dims[:1] and name not in {*found.variables, *found.dims}:
             found.coords[name] = "segment", each.values[found["start"].values], each.attrs
