@@ -8,6 +8,7 @@ import pytest
 import soundfile
 import xarray as xr
 
+import gfmdask
 from gfmdask import fit_gfm, harmonics, reconstruct, sinusoids, spectrogram, tracks
 from gfmdask.errors import InputError
 from tests.gfm_oracles import mixture
@@ -124,9 +125,9 @@ def test_frames_take_the_f0_of_their_own_time_lazily():
     xr.testing.assert_identical(harmonics(fit[{"frame": 10}], f0), found[{"frame": 10}])
 
 
-def test_a_missing_or_misshapen_f0_is_named():
+def test_a_misshapen_f0_is_named():
     fit = fit_gfm(spectrogram(np.ones(800), RATE))
-    for f0, message in (None, "need an f0"), ([100, 100], "shape"), ("high", "real numbers"):
+    for f0, message in (None, "real numbers"), ([100, 100], "shape"), ("high", "real numbers"):
         with pytest.raises(InputError, match=message):
             harmonics(fit, f0)
 
@@ -138,3 +139,29 @@ def test_only_spectra_have_their_peaks_held():
     assert abs(held.center - 600).min() < 0.1
     assert not np.array_equal(held.center, free.center, equal_nan=True)
     assert reconstruct(held, 600).item() == pytest.approx(0.05**2, rel=0.05)
+
+
+@pytest.mark.parametrize("hop", [0.01, 0.015])
+def test_sql_gives_what_python_does(hop, threads, tmp_path):
+    (tmp_path / "in").mkdir()
+    low = np.r_[np.zeros(999), note(150, np.full(12, 0.05)), note(220, [0.3, 0.1])]
+    soundfile.write(tmp_path / "in/low.wav", low, RATE)
+    soundfile.write(tmp_path / "in/phone.wav", note(300, [0.2, 0.1, 0.1])[::2], 8000)
+    for has_tracks in False, True:
+        outputs = {"tiers": [], "features": False, "tracks": has_tracks}
+        options = {"outputs": outputs, "spectrogram": {"hop": hop}, "client": threads}
+        gfmdask.run(tmp_path / "in", tmp_path / "s.zarr", **options)
+        store = gfmdask.open(tmp_path / "s.zarr")
+        rows = store.query("FROM components ORDER BY recording, frame, component")
+        assert rows.harmonic.max() == 12 if has_tracks else rows.harmonic.isna().all()
+    for name, part in rows.groupby("recording"):
+        found = harmonics(store[name], store.tracks(name).f0)
+        used = store[name].weight.notnull().values
+        np.testing.assert_array_equal(part.harmonic.astype(float), found.harmonic.values[used])
+        np.testing.assert_array_equal(part.amplitude, found.amplitude.values[used])
+    second = "recording = 'low' AND harmonic = 2 AND time BETWEEN 0.7 AND 0.9"
+    answer = store.query(
+        f"SELECT min(amplitude), max(amplitude), avg(center) FROM components WHERE {second}"
+    )
+    np.testing.assert_allclose(answer.iloc[0], [0.1, 0.1, 440], rtol=0.005)
+    assert gfmdask.partials(store["phone"]).partial.nunique() == 3

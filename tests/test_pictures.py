@@ -12,7 +12,7 @@ from PIL import Image
 
 import gfmdask
 from benchmarks.made_up import made_up_store
-from gfmdask.results.plots import material
+from gfmdask.results.plots import pooling
 from gfmdask.results.report import statistics
 from gfmdask.results.report.charts import chart
 from tests.browser import chromium
@@ -78,14 +78,14 @@ def test_a_frame_shows_its_spectrum_and_its_gaussians(store):
 
 
 def test_long_stretches_are_read_in_pieces_and_keep_their_peaks(monkeypatch):
-    monkeypatch.setattr(material, "PIECE_VALUES", 5000)
-    values, sizes = np.random.default_rng(0).random(material.COLUMNS * 30 + 7), []
+    monkeypatch.setattr(pooling, "PIECE_VALUES", 5000)
+    values, sizes = np.random.default_rng(0).random(pooling.COLUMNS * 30 + 7), []
 
     def read(start, stop):
         sizes.append(stop - start)
         return values[start:stop]
 
-    pooled = material.pooled(read, range(7, len(values)))
+    pooled = pooling.pooled(read, range(7, len(values)))
     np.testing.assert_array_equal(pooled, values[7:].reshape(-1, 30).max(axis=1))
     assert max(sizes) <= 5000
 
@@ -111,7 +111,7 @@ def test_a_store_with_only_segments_is_drawn(tmp_path):
     store = made_up_store(tmp_path / "s", ["a"], {"speech": 200_000})
     figure = gfmdask.plot_recording(store, "a", end=1e9)
     assert figure.axes[0].get_xlim() == (0, 20_000)
-    assert len(figure.axes[0].collections[0].get_paths()) < 4 * material.COLUMNS
+    assert len(figure.axes[0].collections[0].get_paths()) < 4 * pooling.COLUMNS
     assert gfmdask.plot_recording(store, "a", start=7).axes[0].get_xlim() == (7, 67)
 
 

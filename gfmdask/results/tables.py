@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from gfmdask.errors import InputError
 from gfmdask.io.store.reader import StoreReader
+from gfmdask.results import harmonics
 from gfmdask.results.choice import WHOLE, Period, frame_times
 from gfmdask.results.means import MEANS, segment_means
 from gfmdask.results.rows import Extents, Kind, Rows
@@ -73,6 +74,8 @@ class Components(Table):
             **_frame_columns("gfm"),
             "component": Column(pa.int16(), lambda rows: np.tile(slots, (len(rows), 1))),
             **_stored(pa.float32(), "weight", "center", "precision"),
+            "harmonic": Column(pa.int16(), harmonics.numbers),
+            "amplitude": Column(pa.float32(), harmonics.amplitudes),
         }
         super().__init__(reader, ["gfm"], "frames", columns)
 

@@ -1,41 +1,40 @@
 """Which components are harmonics of their frame's f0."""
 
 import functools
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gfmdask.analysis.gfm.heights import LOW_BAND, Spectra
+from gfmdask.analysis.gfm.variables import SLOTS
 from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
 
 if TYPE_CHECKING:
     import xarray as xr
+    from numpy.typing import ArrayLike
 
-_SLOTS = ("frame", "component")
-HARMONIC = Variable("harmonic", _SLOTS, "float32", "1", "Which harmonic of f0 it is, or NaN")
-AMPLITUDE = Variable(
-    "amplitude", _SLOTS, "float32", "1", "Of a sinusoid that peaks as high, or NaN"
-)
+HARMONIC = Variable("harmonic", SLOTS, "float32", "1", "Which harmonic of f0 it is, or NaN")
+AMPLITUDE = Variable("amplitude", SLOTS, "float32", "1", "Of a sinusoid that peaks as high, or NaN")
 
 RESOLVED = 2.5
 """Harmonics that are fewer peak widths apart than this (75 Hz by default) run together."""
+RANGE_DB = 50
+"""A peak that is further below its frame's strongest may be a side lobe of the window."""
 LOW_HARMONICS = 6
 """So many harmonics count as low, and so do all within the low band."""
 LOW_TOLERANCE, HIGH_TOLERANCE = 0.25, 0.1
 """As a share of f0, how far a low and a high harmonic may lie from their multiples of it."""
 COMPANY = 2
 """A high harmonic needs another within so many numbers, or any peak of noise could pass for one."""
-FARTHEST = 0.0051
-"""In seconds, how far a frame may lie from the f0 that it takes: half a step of the track."""
 
 
-def harmonics(fit: "xr.Dataset", f0: Any = None) -> "xr.Dataset":
+def harmonics(fit: "xr.Dataset", f0: "ArrayLike") -> "xr.Dataset":
     """Each component's `harmonic` (1 for f0, NaN if it is none) and `amplitude`.
 
     The amplitude is that of a sinusoid which peaks as high, and NaN for a floor or a slope.
-    `f0` is a track in Hz, such as `tracks(samples, rate).f0`, or one number. A recording of a
-    store has its own. Each frame takes the value that is nearest in `time`. A frame has each
+    `f0` is a track in Hz, such as `tracks(samples, rate).f0` or `store.tracks(id).f0`, or one
+    number. Each frame takes the value that is nearest in `time`. A frame has each
     harmonic at most once, and none if it is unvoiced. Lazy on lazy input.
 
     >>> from gfmdask import fit_gfm, spectrogram, tracks
@@ -81,7 +80,8 @@ def harmonic_numbers(
     amplitude, center, f0 = np.broadcast_arrays(amplitude, center, np.asarray(f0)[..., None])
     numbers = np.full(f0.shape, np.nan, np.float32)
     resolved = f0 >= RESOLVED * spectra.peak_width
-    places = np.flatnonzero(resolved & (amplitude > 0) & (center > f0 / 2))
+    faintest = np.fmax.reduce(amplitude, -1, keepdims=True, initial=0) * 10 ** (-RANGE_DB / 20)
+    places = np.flatnonzero(resolved & (amplitude > faintest) & (center > f0 / 2))
     amplitude, center, f0 = (each.ravel()[places].astype(float) for each in (amplitude, center, f0))
     frame = places // max(numbers.shape[-1], 1)
 
@@ -106,6 +106,11 @@ def harmonic_numbers(
     return numbers
 
 
+def nearest_frames(times: np.ndarray, hop: float) -> np.ndarray:
+    """Of frames `hop` seconds apart, the nearest to each time; the later one if two are as near."""
+    return np.floor(np.round(times / hop, 6) + 0.5).astype(int)
+
+
 def _keys(frame: np.ndarray, number: np.ndarray) -> np.ndarray:
     """One for each frame and harmonic, with room between the frames."""
     return frame * (number.max(initial=0) + COMPANY + 1) + number
@@ -120,18 +125,20 @@ def _strongest(found: np.ndarray, keys: np.ndarray, amplitude: np.ndarray) -> np
     return among[np.diff(keys[among], prepend=-1) > 0]
 
 
-def _f0_of_frames(fit: "xr.Dataset", f0: Any) -> "xr.Variable":
+def _f0_of_frames(fit: "xr.Dataset", f0: "ArrayLike") -> "xr.Variable":
     from gfmdask.analysis.inputs import real_array
 
-    if f0 is None and "f0" not in fit:
-        raise InputError("harmonics need an f0: give tracks(samples, rate).f0, or run with tracks")
-    f0 = real_array(fit["f0"] if f0 is None else f0, "f0")
-    if f0.ndim == 1 and f0.size and "time" in f0.coords and "time" in fit.coords:
-        track = f0.drop_vars(set(f0.coords) - {"time"}).swap_dims({f0.dims[0]: "time"})
-        times = fit.time.variable
-        nearest = track.sel(time=times, method="nearest")
-        return nearest.where(abs(nearest.time - times) <= FARTHEST).variable
+    track = real_array(f0, "f0")
+    if track.ndim == 1 and track.size > 1 and "time" in track.coords and "time" in fit.coords:
+        times, steps = fit.time.variable.to_base_variable(), np.diff(track.time)
+        if not (steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-3)):
+            raise InputError("f0 must have evenly spaced frames, in order of time")
+        nearest = times.copy(data=nearest_frames(times.values - track.time.values[0], steps[0]))
+        values = track.variable[nearest.clip(0, track.size - 1)]
+        return values.where((nearest >= 0) & (nearest < track.size))
     frames = fit.weight.isel(component=0, drop=True)
-    if f0.ndim and f0.shape != frames.shape:
-        raise InputError(f"f0 has the shape {f0.shape}, and the fit's frames have {frames.shape}")
-    return frames.variable.copy(data=f0.data) if f0.ndim else f0.variable
+    if track.ndim and track.shape != frames.shape:
+        raise InputError(
+            f"f0 has the shape {track.shape}, and the fit's frames have {frames.shape}"
+        )
+    return frames.variable.copy(data=track.data) if track.ndim else track.variable

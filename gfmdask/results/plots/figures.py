@@ -1,9 +1,7 @@
-"""Put the panels together."""
+"""Make a figure of the panels, and save it."""
 
-import functools
 import os
 from collections.abc import Callable
-from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,21 +9,28 @@ from matplotlib.figure import Figure
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.io.store.reader import StoredRecording, StoreReader
 from gfmdask.io.urls import Location
-from gfmdask.results.choice import Names, Period, choose_tiers
+from gfmdask.results.choice import Names, Period, listed
 from gfmdask.results.output import new_file
-from gfmdask.results.plots import material, panels
-from gfmdask.results.plots.style import CURSOR, GREY, save, shortened, stacked, styled
+from gfmdask.results.plots import panels, signals
+from gfmdask.results.plots.layout import View, time_panels
+from gfmdask.results.plots.signals import Band
+from gfmdask.results.plots.style import (
+    COLOUR,
+    GREY,
+    LEFT,
+    PRINT,
+    RIGHT,
+    save,
+    shortened,
+    stacked,
+    styled,
+)
 
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 DEFAULT_SECONDS = 60.0
 SHORTEST_SECONDS = 1e-6
-MOST_STRIPS = 40
 WIDTH = 12
-
-
-class Panel(NamedTuple):
-    height: float
-    draw: Callable[[Axes], None]
+USUAL_VIEW = View()
 
 
 def plot_recording(
@@ -38,13 +43,21 @@ def plot_recording(
     frame_time: float | None = None,
     tiers: Names = None,
     reference: Location | None = None,
+    tracks: bool = True,
+    wideband: bool = False,
+    min_frequency: float | None = None,
+    max_frequency: float | None = None,
+    grey: bool = False,
     overwrite: bool = False,
 ) -> Figure:
-    """A recording's waveform, spectrogram, tiers and the GLRT curve of the finest.
+    """A recording's waveform, spectrogram, f0, formants, tiers and the GLRT curve of the finest.
 
     Times are in seconds; with no `end`, a minute is drawn. `frame_time` adds that frame with its
-    Gaussians, and `reference` the recording's labels from a file or a folder. The figure is
-    also saved if there is an `out`, in the format of its suffix.
+    Gaussians, and `reference` the recording's labels from a file or a folder.
+
+    `tracks=False` leaves out f0, the formants and your own tracks. `wideband` makes the
+    spectrogram anew from the audio, with a window of 5 ms. Frequencies are in Hz, and `grey` is
+    for print. The figure is also saved if there is an `out`, in the format of its suffix.
 
     >>> figure = plot_recording(getfixture("store"), "low/take1", start=1, end=2, frame_time=1.5)
     >>> figure.axes[0].get_xlim()
@@ -52,11 +65,13 @@ def plot_recording(
     """
     row = StoreReader(store).recording(recording)
     period = _period(row["duration"], start, end, frame_time)
+    view = View(Band.of(min_frequency, max_frequency), wideband, tracks, PRINT if grey else COLOUR)
+    chosen = row.reader.tiers if tiers is None else list(dict.fromkeys(listed(tiers)))
+    for tier in chosen:
+        row.reader.check_tier(tier)
     return _saved(
         row,
-        lambda: recording_figure(
-            row, period, choose_tiers(row.reader, tiers), frame_time, reference
-        ),
+        lambda: recording_figure(row, period, chosen, frame_time, reference, view),
         out,
         overwrite,
     )
@@ -68,6 +83,9 @@ def plot_frame(
     out: Location | None = None,
     *,
     time: float,
+    min_frequency: float | None = None,
+    max_frequency: float | None = None,
+    grey: bool = False,
     overwrite: bool = False,
 ) -> Figure:
     """The spectrum of the frame nearest to `time` (s), with its Gaussians and their sum.
@@ -76,7 +94,8 @@ def plot_frame(
     'Frame at 1.500 s'
     """
     row = StoreReader(store).recording(recording)
-    return _saved(row, lambda: frame_figure(row, time), out, overwrite)
+    view = View(Band.of(min_frequency, max_frequency), palette=PRINT if grey else COLOUR)
+    return _saved(row, lambda: frame_figure(row, time, view), out, overwrite)
 
 
 def recording_figure(
@@ -85,63 +104,38 @@ def recording_figure(
     tiers: list[str],
     frame_time: float | None = None,
     reference: Location | None = None,
+    view: View = USUAL_VIEW,
 ) -> Figure:
-    frame = None if frame_time is None else material.frame(row, frame_time)
-    over_time = _time_panels(row, period, tiers, reference)
+    frame = None if frame_time is None else signals.frame(row, frame_time, view.band)
+    over_time = time_panels(row, period, tiers, reference, view)
     sizes = [(0.1 if index else 0.5, panel.height) for index, panel in enumerate(over_time)]
+    sizes += [(0.85, 2.0)] * (frame is not None)
+    left, right = max(each.left for each in over_time), max(each.right for each in over_time)
     with styled():
-        figure, axes = stacked(WIDTH, sizes + [(0.85, 2.0)] * (frame is not None))
+        figure, axes = stacked(WIDTH + left - LEFT + right - RIGHT, sizes, left, right)
         for panel, each in zip(over_time, axes, strict=False):
             panel.draw(each)
             each.set_xlim(period)
             if frame is not None:
-                each.axvline(frame.time, color=CURSOR, linewidth=1.4)
+                each.axvline(frame.time, color=view.palette.cursor, linewidth=1.4)
             if panel is over_time[-1]:
                 each.set_xlabel("Time (s)")
             else:
                 each.set_xticks([])
         if frame is not None:
-            panels.draw_frame(frame, axes[-1])
+            panels.draw_frame(frame, view.palette, axes[-1])
         _entitle(axes[0], row, period)
     return figure
 
 
-def frame_figure(row: StoredRecording, time: float) -> Figure:
-    frame = material.frame(row, time)
+def frame_figure(row: StoredRecording, time: float, view: View = USUAL_VIEW) -> Figure:
+    frame = signals.frame(row, time, view.band)
     with styled():
         figure, (axes,) = stacked(WIDTH, [(0.7, 3.0)], left=0.85, right=0.3)
-        panels.draw_frame(frame, axes)
+        panels.draw_frame(frame, view.palette, axes)
         title = shortened(row["recording"], 110)
         axes.text(0, 1.13, title, transform=axes.transAxes, size=12, weight="bold")
     return figure
-
-
-def _time_panels(
-    row: StoredRecording, period: Period, tiers: list[str], reference: Location | None
-) -> list[Panel]:
-    strips = [material.tier_strip(row, tier, period) for tier in tiers]
-    boundaries = {strip.name: strip.spans[1:, 0] for strip in strips}
-    if reference is not None:
-        strips += material.reference_strips(row, reference, period)[:MOST_STRIPS]
-        names = [strip.name for strip in strips]
-        strips.sort(key=lambda strip: names.index(strip.name))  # Each under its namesake.
-    found = []
-    if (extremes := material.waveform(row, period)) is not None:
-        found.append(Panel(0.75, functools.partial(panels.draw_waveform, extremes, period)))
-    if row.has("spectrogram"):
-        image, marks = material.spectrogram(row, period), next(iter(boundaries.values()), ())
-        found.append(Panel(2.5, functools.partial(panels.draw_spectrogram, image, marks)))
-    for tier in tiers:
-        if (curve := material.glrt(row, tier, period)) is not None:
-            draw = functools.partial(panels.draw_curve, curve, tier, boundaries[tier])
-            found.append(Panel(0.8, draw))
-            break
-    if strips:
-        height = 0.26 * len(strips)
-        found.append(Panel(height, functools.partial(panels.draw_strips, strips, period)))
-    if not found:
-        raise InputError("there is nothing to draw: no audio, no spectrogram and no tier")
-    return found
 
 
 def _entitle(axes: Axes, row: StoredRecording, period: Period) -> None:

@@ -1,19 +1,44 @@
 """The look that all pictures share, and how they are saved."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
-INK, GREY, PALE = "#1f2937", "#6b7280", "#d1d5db"
+INK, GREY, PALE = "#282828", "#717171", "#d4d4d4"
 BLUE, GREEN, AMBER, ROSE = "#2563eb", "#059669", "#d97706", "#e11d48"
-CURSOR = "#06b6d4"  # It shows on white and on the spectrogram.
-TIER_COLOURS = {"phones": BLUE, "speech": GREEN, "changes": AMBER}
+VIOLET, CYAN = "#7c3aed", "#06b6d4"
 DPI = 130
+LEFT, RIGHT = 1.15, 0.9
+"""The usual margins, in inches."""
+
+
+class Palette(NamedTuple):
+    spectrogram: str
+    """The name of one of Matplotlib's colour maps."""
+    marks: str
+    """Of the boundaries on the spectrogram."""
+    cursor: str
+    f0: str
+    f0_outline: str
+    gaussians: str
+    mixture: str
+    tiers: Mapping[str, str]
+    other_tiers: str
+
+    def tier(self, name: str) -> str:
+        return self.tiers.get(name, self.other_tiers)
+
+
+_TIERS = {"phones": BLUE, "speech": GREEN, "changes": AMBER}
+COLOUR = Palette("magma", "white", CYAN, CYAN, "black", BLUE, ROSE, _TIERS, VIOLET)
+PRINT = Palette("Greys", "black", INK, "black", "white", GREY, "black", {}, INK)
 
 _STYLE: Any = {
     "font.size": 9,
@@ -44,7 +69,7 @@ def styled() -> Iterator[None]:
 
 
 def stacked(
-    width: float, panels: Sequence[tuple[float, float]], left: float = 1.15, right: float = 0.9
+    width: float, panels: Sequence[tuple[float, float]], left: float = LEFT, right: float = RIGHT
 ) -> tuple[Figure, list[Axes]]:
     """Axes from top to bottom, each given by the space above it and its height, in inches.
 
@@ -67,6 +92,12 @@ def shortened(text: str, most: int) -> str:
     """
     text = "".join(each if each.isprintable() else " " for each in text)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+
+
+def text_inches(text: str) -> float:
+    """Its width in the usual size."""
+    font = FontProperties(size=_STYLE["font.size"])
+    return text_to_path.get_text_width_height_descent(text, font, False)[0] / 72
 
 
 def save(figure: Figure, file: BinaryIO, format: str) -> None:
