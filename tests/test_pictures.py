@@ -47,7 +47,8 @@ def panels(figure):
 
 def test_each_panel_shows_the_right_values_at_the_right_times(store, corpus):
     view, name, period = gfmdask.open(store), "high/take2", {"start": 2.0, "end": 5.0}
-    figure = gfmdask.plot_recording(store, name, reference=corpus / "reference.csv", **period)
+    tiers, reference = ["phones", "speech", "changes"], corpus / "reference.csv"
+    figure = gfmdask.plot_recording(store, name, tiers=tiers, reference=reference, **period)
     waveform, spectrogram, curve, strips, _ = figure.axes
     samples = soundfile.read(corpus / f"{name}.wav")[0][32_000:80_000]
     outline = waveform.collections[0].get_paths()[0].vertices
@@ -62,7 +63,7 @@ def test_each_panel_shows_the_right_values_at_the_right_times(store, corpus):
     times, heights = curve.lines[1].get_data()
     np.testing.assert_allclose([times, heights**2], boundaries[["time", "glrt"]].T, rtol=0.01)
     assert [label.get_text() for label in strips.get_yticklabels()] == [
-        f"{kind}{tier}" for tier in view.tiers for kind in ("", "ref. ")
+        f"{kind}{tier}" for tier in tiers for kind in ("", "ref. ")
     ]
     assert len(strips.collections[0].get_paths()) == len(boundaries) + 1
 
@@ -97,11 +98,14 @@ def test_the_waveform_is_drawn_only_from_the_same_audio(odd, caplog):
         shown = panels(gfmdask.plot_recording(odd, name))
         assert ("waveform" in shown, "No waveform" in caplog.text) == (drawn, not drawn)
         assert shown["kHz"].get_ylim() == (0, 4)
+    with pytest.raises(gfmdask.GfmdaskError, match=r"wideband view needs .* has changed"):
+        gfmdask.plot_recording(odd, "changed", wideband=True)
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["silent", "sample"])
 def test_odd_clips_are_drawn(odd, name, tmp_path):
+    command("plot", odd, name, tmp_path / "b.png", "--wideband")
     command("plot", odd, name, tmp_path / "a.png", "--frame", 0)
     with Image.open(tmp_path / "a.png") as picture:
         assert picture.width > 1000
@@ -122,6 +126,9 @@ def test_a_store_with_only_segments_is_drawn(tmp_path):
         (["a.png", "--frame", "-1"], 1, "no frame at -1"),
         (["a.png", "--frame-only"], 2, "needs --frame"),
         (["a.png", "--reference", "other.csv"], 1, "no labels for it"),
+        (["a.png", "--min-frequency", "8000"], 1, "nothing above 8000 Hz"),
+        (["a.png", "--max-frequency", "0"], 1, "min < max"),
+        (["a.png", "--tiers", "tones"], 1, "no tier 'tones'"),
         (["a.doc"], 2, "must end in .png"),
         (["mine.png"], 1, "--overwrite"),
     ],

@@ -61,7 +61,7 @@ def fit_gfm(
         each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
         for each, values in zip(GFM_VARIABLES, results, strict=True)
     }
-    spectra = Spectra(power[dim].attrs.get("window_sigma"), axis.end)
+    spectra = Spectra(power[dim].attrs.get("window_sigma", 0.0), axis.end)
     return xr.Dataset(variables, kept, spectra._asdict() if axis.is_spectrum else {})
 
 

@@ -83,7 +83,7 @@ def harmonic_numbers(
     faintest = np.fmax.reduce(amplitude, -1, keepdims=True, initial=0) * 10 ** (-RANGE_DB / 20)
     places = np.flatnonzero(resolved & (amplitude > faintest) & (center > f0 / 2))
     amplitude, center, f0 = (each.ravel()[places].astype(float) for each in (amplitude, center, f0))
-    frame = places // max(numbers.shape[-1], 1)
+    frame = places // max(np.size(numbers, -1), 1)
 
     number = np.rint(center / f0)
     is_low = (number <= LOW_HARMONICS) | (center < LOW_BAND)

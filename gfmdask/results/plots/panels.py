@@ -75,8 +75,8 @@ def draw_voice(voice: list[Curve], band: Band, palette: Palette, axes: Axes) -> 
     # In points. Dots shrink as they crowd, so as not to hide the spectrogram.
     size = float(np.clip(1500 / len(f0.times), 1.2, 3.6))
     for name, times, hertz in formants:
-        dots = {"color": "white", "mec": "black", "mew": size / 7 * (size > 2), "ms": size}
-        axes.plot(times, hertz / 1000, "o", label=name, **dots)
+        rim = size / 7 * (size > 2)
+        axes.plot(times, hertz / 1000, "wo", label=name, ms=size, mec="black", mew=rim)
     over = axes.inset_axes((0, 0, 1, 1), sharex=axes, frameon=False)
     outline = [withStroke(linewidth=size / 2 + 1.2, foreground=palette.f0_outline)]
     over.plot(f0.times, f0.values, color=palette.f0, lw=size / 2, path_effects=outline, label="f0")

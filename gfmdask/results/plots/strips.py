@@ -18,6 +18,8 @@ from gfmdask.results.rows import Extents
 
 MOST_STRIPS, MOST_LAYERS = 40, 6
 LONGEST_NAME, LONGEST_LABEL = 100, 60
+ROUNDING = 0.001
+"""Spans that overlap by fewer seconds than this were meant to touch."""
 LETTER_INCHES = 0.062
 PAUSES = {"nonspeech", "sil", "h#", "pau"}
 
@@ -43,11 +45,13 @@ class Strip(NamedTuple):
 
     def layers(self) -> list[Self]:
         """As strips whose rows do not overlap, but for the last of MOST_LAYERS."""
-        if (self.spans[1:, 0] >= self.spans[:-1, 1]).all():
+        if (self.spans[1:, 0] >= self.spans[:-1, 1] - ROUNDING).all():
             return [self]
         ends, layers = [-np.inf] * MOST_LAYERS, np.empty(len(self.spans), int)
         for row, (start, end) in enumerate(self.spans.tolist()):
-            layer = next((i for i, free in enumerate(ends) if free <= start), MOST_LAYERS - 1)
+            layer = next(
+                (i for i, free in enumerate(ends) if free <= start + ROUNDING), MOST_LAYERS - 1
+            )
             layers[row], ends[layer] = layer, max(end, ends[layer])
         return [
             self._where(layers == layer)._replace(is_continued=layer > 0)
@@ -86,10 +90,9 @@ def reference_strips(recording: StoredRecording, location: Location, period: Per
 
 
 def arranged(own: list[Strip], references: list[Strip]) -> list[Strip]:
-    """Each reference goes under its namesake, unless that would change the references' order."""
-    names = [strip.name for strip in own + references]
-    places = [names.index(strip.name) for strip in references]
-    if places != sorted(places):
+    """References keep their own order, unless each has a namesake to be compared with."""
+    names = [strip.name for strip in own]
+    if any(strip.name not in names for strip in references):
         return own + references
     return sorted(own + references, key=lambda strip: names.index(strip.name))
 
