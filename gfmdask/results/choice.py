@@ -29,14 +29,20 @@ def by_id(reader: StoreReader, places: np.ndarray) -> np.ndarray:
 
 
 def choose_tiers(reader: StoreReader, wanted: Names = None) -> list[str]:
-    """In the store's order. What is no tier's name may list several, as in "phones,speech"."""
+    """In the store's order."""
+    tiers = named_tiers(reader, wanted)
+    return [tier for tier in reader.tiers if tier in tiers]
+
+
+def named_tiers(reader: StoreReader, wanted: Names) -> list[str]:
+    """In the caller's order. What is no tier's name may list several, as in "phones,speech"."""
     tiers = list(reader.tiers) if wanted is None else []
     for names in listed(wanted):
         for name in [names] if names in reader.tiers else map(str.strip, str(names).split(",")):
             tiers += [name] if name in reader.tiers else name.split()
     for tier in tiers:
         reader.check_tier(tier)
-    return [tier for tier in reader.tiers if tier in tiers]
+    return list(dict.fromkeys(tiers))
 
 
 def unfinished(reader: StoreReader, stages: Collection[str] = ()) -> str:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.io.store.reader import StoredRecording, StoreReader
 from gfmdask.io.urls import Location
-from gfmdask.results.choice import Names, Period, listed
+from gfmdask.results.choice import Names, Period, named_tiers
 from gfmdask.results.output import new_file
 from gfmdask.results.plots import panels, signals
 from gfmdask.results.plots.layout import View, time_panels
@@ -66,9 +66,7 @@ def plot_recording(
     row = StoreReader(store).recording(recording)
     period = _period(row["duration"], start, end, frame_time)
     view = View(Band.of(min_frequency, max_frequency), wideband, tracks, PRINT if grey else COLOUR)
-    chosen = row.reader.tiers if tiers is None else list(dict.fromkeys(listed(tiers)))
-    for tier in chosen:
-        row.reader.check_tier(tier)
+    chosen = named_tiers(row.reader, tiers)
     return _saved(
         row,
         lambda: recording_figure(row, period, chosen, frame_time, reference, view),
