@@ -1,11 +1,15 @@
-"""Audio files that the tests make, and read back."""
+"""Audio files and shards that the tests make, and read back."""
 
 import io
+import tarfile
+import zipfile
 from fractions import Fraction
 
 import av
 import fsspec
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import soundfile
 
 from gfmdask.io.audio import decode, survey
@@ -109,3 +113,30 @@ def _packets(stream, samples, rate):
         frame.sample_rate, frame.pts, frame.time_base = rate, start, Fraction(1, rate)
         yield from stream.encode(frame)
     yield from stream.encode(None)
+
+
+def pack(path, files):
+    """A shard of the kind that the name says, from contents by name."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if path.suffix == ".parquet":
+        audio = [{"bytes": content, "path": name} for name, content in files.items()]
+        pq.write_table(pa.table({"audio": audio}), path, row_group_size=3)
+    elif path.suffix == ".zip":
+        method = zipfile.ZIP_STORED if "stored" in path.name else zipfile.ZIP_DEFLATED
+        with zipfile.ZipFile(path, "w", method) as archive:
+            for name, content in files.items():
+                archive.writestr(name, content)
+    else:
+        with tarfile.open(path, "w:gz" if path.suffix == ".gz" else "w") as archive:
+            for name, content in files.items():
+                info = tarfile.TarInfo(name)
+                info.size = len(content)
+                archive.addfile(info, io.BytesIO(content))
+    return path
+
+
+def unpack(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder

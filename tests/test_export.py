@@ -19,7 +19,7 @@ from benchmarks.made_up import made_up_store
 from gfmdask.errors import ChangedError, InputError, StoreError
 from gfmdask.io.escaping import as_path, as_word
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.results.exports import one_file, per_recording
+from gfmdask.results.exports import kaldi, one_file, per_recording
 from gfmdask.results.exports.formats import FORMATS
 from tests.reading import AWKWARD_IDS, command, rows_of, stored_segments
 
@@ -112,9 +112,6 @@ def test_lhotse_reads_the_supervisions_and_the_kaldi_segments(store, corpus, spe
     (tmp_path / "wav.scp").write_text("".join(f"{each} {corpus}/{each}.wav\n" for each in names))
     command("export", store, tmp_path, "--format", "lhotse")
     command("export", store, tmp_path, "--format", "kaldi")
-    utterances = [line.split()[0] for line in (tmp_path / "segments").read_text().splitlines()]
-    for name in ("text", "utt2spk"):
-        (tmp_path / name).write_text("".join(f"{each} unknown\n" for each in utterances))
     recordings, from_kaldi, _ = lhotse.load_kaldi_data_dir(tmp_path, 16_000)
     supervisions = lhotse.load_manifest(tmp_path / "supervisions.jsonl.gz").to_eager()
     lhotse.validate_recordings_and_supervisions(recordings, supervisions)
@@ -140,6 +137,7 @@ def test_batches_change_nothing(awkward, format, tmp_path, monkeypatch):
     for module, name, size in [(one_file, "BATCH_ROWS", 50), (per_recording, "BATCH_ROWS", 5)]:
         monkeypatch.setattr(module, name, size)
     monkeypatch.setattr(one_file, "LINE_ROWS", 7)
+    monkeypatch.setattr(kaldi, "BATCH_ROWS", 5)
     gfmdask.export(awkward, tmp_path / "cut", format=format)
     read = (lambda path: rows_of(pd.read_parquet(path))) if format == "parquet" else files_in
     assert read(tmp_path / "whole") == read(tmp_path / "cut")

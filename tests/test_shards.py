@@ -19,7 +19,7 @@ from gfmdask.errors import AudioError, InputError, NoAudioError
 from gfmdask.io.audio import files as audio_files
 from gfmdask.io.audio import keep_open, members
 from gfmdask.io.corpus import gzipped, list_corpus
-from tests.media import encoded, read, sweep, written
+from tests.media import encoded, pack, read, sweep, unpack, written
 
 KINDS = ["tar", "tar.gz", "zip", "stored.zip", "parquet"]
 CLIPS = {
@@ -28,33 +28,6 @@ CLIPS = {
     "c.ogg": written(sweep(0.3), "OGG", "VORBIS"),
     "d.m4a": encoded(sweep(0.4), "mp4", "aac"),
 }
-
-
-def pack(path, files):
-    """A shard of the kind that the name says, from contents by name."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if path.suffix == ".parquet":
-        audio = [{"bytes": content, "path": name} for name, content in files.items()]
-        pq.write_table(pa.table({"audio": audio}), path, row_group_size=3)
-    elif path.suffix == ".zip":
-        method = zipfile.ZIP_STORED if "stored" in path.name else zipfile.ZIP_DEFLATED
-        with zipfile.ZipFile(path, "w", method) as archive:
-            for name, content in files.items():
-                archive.writestr(name, content)
-    else:
-        with tarfile.open(path, "w:gz" if path.suffix == ".gz" else "w") as archive:
-            for name, content in files.items():
-                info = tarfile.TarInfo(name)
-                info.size = len(content)
-                archive.addfile(info, io.BytesIO(content))
-    return path
-
-
-def unpack(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
-    return folder
 
 
 def ids(corpus):

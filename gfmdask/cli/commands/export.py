@@ -41,8 +41,8 @@ def export(
 ) -> None:
     """Write STORE's segments for other tools.
 
-    OUT is a folder for textgrid, eaf, audacity and the formats with audio. For the others it is a
-    file, or - for standard output; a name that ends in .gz is compressed.
+    OUT is a folder for textgrid, eaf, audacity, kaldi and the formats with audio. For the others
+    it is a file, or - for standard output; a name that ends in .gz is compressed.
     """
     from gfmdask.cli.display import plain
     from gfmdask.results.exports import writing

@@ -17,7 +17,7 @@ from gfmdask.results.choice import (
     choose_tiers,
     unfinished,
 )
-from gfmdask.results.exports import per_recording
+from gfmdask.results.exports import kaldi, per_recording
 from gfmdask.results.exports.annotated_clips import write_annotated_clips
 from gfmdask.results.exports.formats import FORMATS, Format, Options
 from gfmdask.results.exports.one_file import WRITERS
@@ -70,7 +70,8 @@ def export(
     """
     format = _checked_format(format, out)
     kind = FORMATS[format]
-    if kind.file_name and _is_folder(out):
+    is_data_folder = format == "kaldi" and kaldi.names_folder(out)
+    if kind.file_name and _is_folder(out) and not is_data_folder:
         out = Path(out, kind.file_name)
     options = Options(out, rate, overwrite, skip_existing, client)
     _check_options(format, options, has_both=query is not None and tiers is not None)
@@ -89,6 +90,8 @@ def export(
         extents = queried_extents(reader, spans)
     if spans is not None and kind.cuts_audio:
         count, kept = len(spans), CLIP_WRITERS[format](reader, spans, options)
+    elif is_data_folder:
+        count, kept = kaldi.write_folder(extents, options)
     else:
         count, kept = (_write_one if kind.file_name else _write_each)(format, extents, options)
     note = unfinished(reader, [tier for tier in extents.stages if tier in reader.tiers])
