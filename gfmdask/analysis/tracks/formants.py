@@ -31,6 +31,7 @@ EMPHASIS = 100  # The spectrum is raised by 6 dB an octave from this frequency i
 NOISE_FLOOR = 1e-5  # Of the power. It keeps the recursion stable in float32.
 # A pole under this many Hz, or wider than this share of the ceiling, only shapes the slope.
 LOWEST, WIDEST = 150, 0.18
+HIGHEST_F1 = 1400  # In Hz. In a nasal, F1 may merge with the slope, so that F2 is the lowest pole.
 # A model's cost is the mean, over so many voiced frames, of its formants' jumps and bandwidths,
 # both as logarithms. A missing formant counts as the longest jump, and as this many Hz wide.
 JUDGED_FRAMES, LONGEST_JUMP, WIDTH_COST, MISSING = 21, 0.12, 0.04, 2000
@@ -52,6 +53,8 @@ def find_formants(power: np.ndarray, step: float, models: tuple[Model, ...]) -> 
     if not models or not len(power):
         return np.full((FORMANTS, len(power)), np.nan, np.float32)
     hertz, widths = _resonances(power, step, models)
+    lacks_f1 = hertz[:, :1] > HIGHEST_F1
+    hertz, widths = (np.where(lacks_f1, _moved_up(each), each) for each in (hertz, widths))
     logs = np.log(hertz)
     jumps = np.fmin(abs(np.diff(logs, prepend=logs[..., :1])), LONGEST_JUMP)
     costs = (jumps + WIDTH_COST * np.log(np.fmin(widths, MISSING))).sum(axis=1)
@@ -66,6 +69,11 @@ def without_outliers(formants: np.ndarray, frames: np.ndarray) -> np.ndarray:
     first, stop = np.searchsorted(runs, runs), np.searchsorted(runs, runs, "right")
     near = (places + np.arange(-MEDIAN_REACH, MEDIAN_REACH + 1)[:, None]).clip(first, stop - 1)
     return weighted_medians(formants[:, near].swapaxes(0, 1), np.ones(1))
+
+
+def _moved_up(values: np.ndarray) -> np.ndarray:
+    """With the first two formants in the places of the second and third."""
+    return np.concatenate([np.full_like(values[:, :1], np.nan), values[:, :-1]], axis=1)
 
 
 def _resonances(
