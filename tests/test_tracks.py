@@ -97,6 +97,12 @@ def test_formants_of_men_women_and_children(f0, formants):
         np.testing.assert_allclose(found[name], hertz, rtol=0.08)
 
 
+def test_f2_is_not_taken_for_a_missing_f1():
+    found = inner(vowel(110, (0, 1800, 2800, 3900, 4900)))
+    assert found.f1.count() == 0
+    np.testing.assert_allclose(found.f2, 1800, rtol=0.05)
+
+
 @pytest.mark.parametrize("rate", [8000, 16_000, 44_100])
 @pytest.mark.parametrize("f0", [62, 153.3, 410])
 @pytest.mark.parametrize(("hnr", "h1_h2"), [(5, 4), (20, -6), (35, 13)])

@@ -1,7 +1,8 @@
 """The stage `tracks`: pitch, formants, voice quality and spectral moments."""
 
 from gfmdask.analysis.schema import Frames
-from gfmdask.analysis.tracks import stream
+from gfmdask.analysis.tracks import block
+from gfmdask.analysis.tracks.stream import TrackStream
 from gfmdask.settings.tracks import TrackSettings
 from gfmdask.stages.stage import AUDIO, Stage
 
@@ -11,8 +12,8 @@ TRACKS = Stage(
     reads=(AUDIO,),
     settings=TrackSettings,
     by_recording={key: key for key in TrackSettings.model_fields},
-    frames=Frames("tracks", stream.TRACKS),
-    stream=lambda rate, settings, _: stream.TrackStream(rate, settings),
+    frames=Frames("tracks", block.TRACKS),
+    stream=lambda rate, settings, _: TrackStream(rate, settings),
     switch="tracks",
     core_seconds=1.5,
 )
