@@ -14,6 +14,7 @@ from gfmdask.analysis.tracks import stream
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.kernels.tracks import medians, periods, poles
 from gfmdask.settings.tracks import TrackSettings
+from gfmdask.stages.registry import STAGES
 
 RATE = 16_000
 VOICED_ONLY = ["f0", "f1", "f2", "f3", "hnr_db", "h1_h2_db"]
@@ -213,6 +214,13 @@ def test_a_formant_ceiling_means_what_it_does_in_praat():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(SettingsError, match=message):
         gfmdask.tracks(noise(0.1), RATE, **options)
+
+
+@pytest.mark.parametrize("blank", ["", " ", "NA", "#N/A", np.nan])
+def test_a_blank_cell_of_a_manifest_keeps_the_runs_setting(blank):
+    cells = {"pitch_floor": blank, "formant_ceiling": "5500", "speaker": "w01"}
+    found = STAGES["tracks"].for_recording(TrackSettings(pitch_floor=70), cells)
+    assert found == TrackSettings(pitch_floor=70, formant_ceiling=5500)
 
 
 def test_bad_samples_are_refused():

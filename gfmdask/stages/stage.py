@@ -13,6 +13,8 @@ from gfmdask.settings.section import Section
 
 AUDIO, CHANNELS = "audio", "channels"
 """What a stage reads besides other stages: the mixed samples, or those over (sample, channel)."""
+BLANKS = {"", "na", "n/a", "#n/a", "nan"}
+"""How R, spreadsheets and pandas write a cell that has no value."""
 
 Batch = Mapping[str, Any]
 """By variable: the next frames or rows as arrays, or a recording's measures as numbers."""
@@ -95,7 +97,7 @@ class Stage:
     def overrides(self, cells: Mapping[str, Any]) -> dict[str, Any]:
         """The settings that a recording's row of the manifest gives. A blank cell gives none."""
         given = ((key, cells.get(column, "")) for column, key in self.by_recording.items())
-        return {key: cell for key, cell in given if cell == cell and cell != ""}
+        return {key: cell for key, cell in given if str(cell).strip().lower() not in BLANKS}
 
     def for_recording(self, section: Section | None, cells: Mapping[str, Any]) -> Section | None:
         if section is not None and (overrides := self.overrides(cells)):
