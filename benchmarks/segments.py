@@ -136,10 +136,12 @@ def accuracy_table(tier: str, corpora: dict[str, list[Take]], finders: dict[str,
 
 def speed_row(tier: str, what: str, clips: list[np.ndarray], peer: Finder) -> list[str]:
     seconds = sum(map(len, clips)) / RATE
-    mine, theirs = (
+    # They take turns, so that a busy spell slows both.
+    times = [
         best_time(lambda find=find: [find(clip, RATE) for clip in clips], repeats)
-        for find, repeats in ((ours(tier), 7), (peer, 3))
-    )
+        for find, repeats in ((ours(tier), 2), (peer, 1)) * 4
+    ]
+    mine, theirs = min(times[::2]), min(times[1::2])
     speeds = f"{seconds / mine:,.0f}", f"{seconds / theirs:,.0f}"
     return [tier, what, *speeds, f"{theirs / mine:.1f}×"]
 
