@@ -5,17 +5,22 @@ import socket
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
 import fsspec
 import numpy as np
 import pytest
+import s3fs
 
 import gfmdask
 from gfmdask.errors import GfmdaskError, StoreError
+from gfmdask.io.audio import digest, keep_open
+from gfmdask.io.corpus import list_corpus
 from gfmdask.io.store import lock
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.writer import claimed
 from gfmdask.results.overview import overview
+from tests.media import pack, written
 from tests.stores import results, write_take, write_takes
 
 SECRET = "dummy-secret-for-the-mock"
@@ -96,3 +101,19 @@ def test_a_lease_holds_while_renewed_and_then_runs_out(s3, monkeypatch):
         time.sleep(1)
         with pytest.raises(StoreError, match="another took over"):
             store.commit()
+
+
+@pytest.mark.parametrize("kind", ["tar", "tar.gz", "zip", "parquet"])
+def test_shards_on_s3_are_read_in_a_few_requests(s3, tmp_path, monkeypatch, kind):
+    noise = np.random.default_rng(0).normal(0, 0.1, (2, 30, 4000))
+    for number, clips in enumerate(noise):
+        files = {f"{number}-{at}.wav": written(clip) for at, clip in enumerate(clips)}
+        s3.put(str(pack(tmp_path / f"{number}.{kind}", files)), f"bucket/shards/{number}.{kind}")
+    monkeypatch.setattr("gfmdask.io.corpus.files._REMOTE_BLOCK", 100_000)
+    entries = list_corpus(f"s3://bucket/shards/{{0..1}}.{kind}")
+    fetch = Mock(side_effect=s3fs.S3File._fetch_range)
+    monkeypatch.setattr(s3fs.S3File, "_fetch_range", lambda *span: fetch(*span))
+    with keep_open():
+        digests = list(map(digest, entries))
+    assert digests == list(map(digest, list_corpus(tmp_path)))
+    assert 0 < fetch.call_count < 16

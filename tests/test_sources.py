@@ -135,4 +135,4 @@ def test_a_prefix_lets_two_corpora_share_a_store(tmp_path, run):
     store = gfmdask.open(run(tmp_path / "day3", id_prefix="day3/"))
     assert list(store) == ["caf\xe9", "day3/caf\xe9"]
     assert "day3/cafe\u0301" in store
-    assert set(store.segments("phones", recordings="cafe\u0301").recording) == {"caf\xe9"}
+    assert set(store.segments("cafe\u0301").recording) == {"caf\xe9"}
