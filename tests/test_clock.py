@@ -235,3 +235,11 @@ def test_only_what_an_older_decoding_may_have_misread_is_outdated():
     assert not is_outdated(ogg, found)
     assert is_outdated(ogg, replace(found, version=1))
     assert not is_outdated(wav, replace(found, version=1))
+
+
+def test_damage_inside_an_mp3_packet_keeps_its_length(caplog):
+    content = muxed("mp3", "libmp3lame", [TONES], RATE)
+    with av.open(io.BytesIO(content)) as container:
+        inside = [packet.pos for packet in container.demux()][250] + 4
+    heard(content[:inside] + b"\xff" * 16 + content[inside + 16 :])
+    assert "damaged: 0.024 s became silence" in caplog.text

@@ -15,7 +15,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gfmdask.errors import AudioError, InputError, NoAudioError
+from gfmdask.errors import AudioError, GfmdaskError, InputError, NoAudioError
 from gfmdask.io.audio import files as audio_files
 from gfmdask.io.audio import keep_open, members
 from gfmdask.io.corpus import gzipped, list_corpus
@@ -152,7 +152,9 @@ def test_an_archive_that_unpacks_too_far_is_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("silence.wav", bytes(1000))
         archive.infolist()[0].file_size = 2 << 30
-    for name in ("a.tgz", "a.zip"):
+    info.type = tarfile.XHDTYPE
+    (tmp_path / "a.tar").write_bytes(info.tobuf(tarfile.GNU_FORMAT))
+    for name in ("a.tgz", "a.zip", "a.tar"):
         with pytest.raises(InputError, match="past the limit"):
             list_corpus(tmp_path / name)
 
@@ -179,3 +181,21 @@ def test_a_gzip_file_is_read_from_any_place(reads):
         for start, count in reads:
             file.seek(start)
             assert file.read(count) == content[start : start + count]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_damage_to_a_shard_gives_audio_or_a_cause(tmp_path, kind):
+    path, random = (
+        pack(tmp_path / f"a.{kind}", {"a.wav": written(sweep(0.01)), "a.txt": b"a"}),
+        np.random.default_rng(0),
+    )
+    whole, causes = np.frombuffer(path.read_bytes(), np.uint8), set()
+    for _ in range(60):
+        content = whole.copy()
+        content[random.integers(0, min(len(whole), 1600), 2)] = random.integers(0, 256, 2)
+        path.write_bytes(content)
+        try:
+            assert all(len(read(entry)[0]) for entry in list_corpus(path))
+        except (GfmdaskError, OSError) as error:
+            causes.add(str(error))
+    assert causes

@@ -1,5 +1,6 @@
 """Decode a recording that was surveyed: all of it, or a span."""
 
+import logging
 from collections.abc import Iterator
 
 import numpy as np
@@ -32,12 +33,12 @@ def decode_channels(entry: Entry, survey: Survey) -> Iterator[np.ndarray]:
             if left < 0:
                 break
             yield block
-    # A survey that only counted packets has not seen damage inside them.
-    unforeseen = {each.kind for each in audio.caveats()} - {each.kind for each in survey.caveats}
-    if "damaged" in unforeseen and survey.version == VERSION:
-        raise AudioError("the file is damaged")
     if left:
         raise AudioError(_CHANGED)
+    # A survey that only counted an MP3's packets has not seen damage inside them.
+    for caveat in set(audio.caveats()) - set(survey.caveats):
+        if caveat.kind == "damaged" and survey.version == VERSION:
+            logging.getLogger("gfmdask").warning("%s: %s.", entry.id, caveat.text)
 
 
 def decode_span(entry: Entry, survey: Survey, first: int, stop: int) -> Iterator[np.ndarray]:

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from struct import error as StructError
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.entry import Member
@@ -19,6 +19,7 @@ ARCHIVE_ERRORS = (
 _ALWAYS_ALLOWED, _MOST_EXPANSION = 1 << 30, 100
 # A compressed tar can only be read from its start, which each worker must then do.
 LARGEST_COMPRESSED_TAR = 4 << 30
+_LARGEST_HEADER = 1 << 20
 _UTF8_NAME, _ENCRYPTED = 0x800, 0x1
 
 
@@ -37,6 +38,18 @@ class TooLarge(InputError):
     """An archive unpacks past a limit, so none of it is used."""
 
 
+class _Headers:
+    """A tar as tarfile sees it, which would hold a header of any size in memory."""
+
+    def __init__(self, content: IO[bytes]) -> None:
+        self._content, self.seek, self.tell = content, content.seek, content.tell
+
+    def read(self, count: int) -> bytes:
+        if not 0 <= count <= _LARGEST_HEADER:
+            raise TooLarge("a header in the tar unpacks past the limit of 1 MiB")
+        return self._content.read(count)
+
+
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     """A tar's bytes, whether or not gzip has compressed them."""
     compressed = file.read(2) == b"\x1f\x8b"
@@ -47,9 +60,12 @@ def unpacked(file: IO[bytes]) -> IO[bytes]:
 def tar_files(file: IO[bytes], size: int, read: Wanted, encoding: str | None) -> Iterator[Packed]:
     """Those that are whole. Raises an InputError where the archive breaks off."""
     content, seen, last = unpacked(file), dict[str, Member](), "its start"
+    headers: Any = _Headers(content)
     try:
-        with tarfile.TarFile(fileobj=content, encoding=encoding or "utf-8") as tar:
+        with tarfile.TarFile(fileobj=headers, encoding=encoding or "utf-8") as tar:
             while info := tar.next():
+                if info.size < 0:
+                    raise tarfile.ReadError
                 if content is not file:
                     _check_compressed_tar(info.offset_data + info.size, size)
                 if not info.isdir():
@@ -64,7 +80,9 @@ def tar_files(file: IO[bytes], size: int, read: Wanted, encoding: str | None) ->
             content.seek(tar.offset)
             if content.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                 raise EOFError
-    except ARCHIVE_ERRORS:
+    except TooLarge:
+        raise
+    except (*ARCHIVE_ERRORS, ValueError, OverflowError, RecursionError):
         raise InputError(
             f"the shard is cut short or damaged: nothing can be read after {last}"
         ) from None

@@ -13,9 +13,9 @@ from gfmdask.errors import InputError
 from gfmdask.io.urls import absolute, is_url, locate, remote_errors
 
 _SUFFIXES = """
-    .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .m4a .m4b .m4v .mka .mkv
-    .mov .mp2 .mp3 .mp4 .mpeg .mpg .nist .oga .ogg .ogv .opus .rf64 .shn .snd .sph .spx .w64 .wav
-    .wave .weba .webm .wma .wmv .wv .wv1 .wv2
+    .3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .bwf .caf .flac .flv .m2ts .m4a .m4b .m4v
+    .mka .mkv .mov .mp2 .mp3 .mp4 .mpeg .mpg .mts .nist .oga .ogg .ogv .opus .rf64 .shn .snd .sph
+    .spx .ts .vob .w64 .wav .wave .weba .webm .wma .wmv .wv .wv1 .wv2
 """
 AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 _REMOTE_BLOCK = 8 << 20
