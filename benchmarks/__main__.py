@@ -13,6 +13,7 @@ NAMES = (
     "interfaces",
     "results",
     "scale",
+    "dispatch",
     "kills",
 )
 

@@ -6,7 +6,7 @@ kind: NetworkPolicy
 metadata:
   name: gfmdask
 spec:
-  # Whoever reaches a scheduler can run code on it, so only this job's own pods may.
+  # Whoever reaches a scheduler can run code on it, so only this job's pods and the operator may.
   podSelector:
     matchLabels: &ours
       dask.org/cluster-name: gfmdask
@@ -15,6 +15,12 @@ spec:
     - from:
         - podSelector:
             matchLabels: *ours
+    # The operator asks the scheduler which workers to retire. Set its namespace if it has another.
+    - from:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: dask-operator}
+          podSelector:
+            matchLabels: {app.kubernetes.io/name: dask-kubernetes-operator}
 ---
 apiVersion: kubernetes.dask.org/v1
 kind: DaskJob
@@ -27,7 +33,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: run
-          image: &image registry.example.com/gfmdask:0.1.0
+          image: &image registry.example.com/gfmdask:0.2.0
           args:
             - gfmdask
             - run
@@ -63,9 +69,10 @@ spec:
             - name: scheduler
               image: *image
               # For the dashboard: kubectl port-forward deployment/gfmdask-scheduler 8787
-              args: [dask, scheduler, "--dashboard-address=127.0.0.1:8787"]
+              args: [dask, scheduler, "--dashboard-address=:8787"]
               ports:
                 - {name: tcp-comm, containerPort: 8786, protocol: TCP}
+                - {name: http-dashboard, containerPort: 8787, protocol: TCP}
               readinessProbe:
                 tcpSocket: {port: tcp-comm}
               resources:
@@ -77,3 +84,4 @@ spec:
             dask.org/component: scheduler
           ports:
             - {name: tcp-comm, port: 8786, targetPort: tcp-comm, protocol: TCP}
+            - {name: http-dashboard, port: 8787, targetPort: http-dashboard, protocol: TCP}

@@ -36,4 +36,16 @@ address=$(python -c 'import json, sys; print(json.load(sys.stdin)["address"])' \
     <"$private/scheduler.json")
 
 srun dask worker "$address" --nthreads 1 --memory-limit 0 --death-timeout 120 "${no_pages[@]}" &
-gfmdask run --scheduler "$address" "$@"
+workers=$!
+gfmdask run --scheduler "$address" "$@" &
+run=$!
+
+# A run waits for workers for as long as it takes, so it must be told if none can come.
+while kill -0 "$run" 2>/dev/null; do
+    if ! kill -0 "$workers" 2>/dev/null; then
+        echo "srun ended before the run did. Mend what it says above, and submit this again." >&2
+        exit 1
+    fi
+    sleep 1
+done
+wait "$run"

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,7 @@ from distributed import Client
 
 import gfmdask
 from benchmarks.kills import GFMDASK
+from benchmarks.ports import free_ports
 from gfmdask.errors import ClusterError, SettingsError
 from gfmdask.pipeline.cluster.connection import check_cluster
 from gfmdask.pipeline.cluster.remote import Requirements, build
@@ -40,8 +40,7 @@ def dask(*arguments, first_on_path=PACKAGE.parent):
 
 
 def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    return f"tcp://127.0.0.1:{free_ports(1)[0]}"
 
 
 def worker(address, **options):

@@ -12,6 +12,7 @@ NAMES = """
     return models.flatMap(model => Array.from(model.data?.name ?? []));
 """
 STAGES = {"survey", "ingest", "fit", "segment_phones", "segment_speech", "segment_changes"}
+WHOLE_CORPUS = {"gfm_percent", "phones_percent"}
 
 
 def names_shown(browser):
@@ -22,7 +23,10 @@ def names_shown(browser):
     return names
 
 
-def test_tasks_are_named_for_their_stage_live_and_in_the_report(corpus, client, tmp_path):
+def test_tasks_are_named_for_their_stage_live_and_in_the_report(
+    corpus, client, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("gfmdask.pipeline.executing.steps.REPORT_SECONDS", 0)
     (tmp_path / "report.html").write_text("an earlier report")
     with chromium() as browser:
         live = set()
@@ -38,7 +42,7 @@ def test_tasks_are_named_for_their_stage_live_and_in_the_report(corpus, client, 
 
         options = {"watcher": Viewer(), "performance_report": tmp_path / "report.html"}
         gfmdask.run(corpus, tmp_path / "store", client=client, **options)
-        assert live >= STAGES
+        assert live >= STAGES | WHOLE_CORPUS
         browser.get((tmp_path / "report-2.html").as_uri())
         assert names_shown(browser) >= STAGES
     assert (tmp_path / "report.html").read_text() == "an earlier report"

@@ -1,6 +1,8 @@
-"""Corpus and store on S3, against a real server on loopback."""
+"""Corpus and store on S3, against real servers on loopback."""
 
+import functools
 import logging
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,6 +15,7 @@ import pytest
 import s3fs
 
 import gfmdask
+from benchmarks.ports import free_ports
 from gfmdask.errors import GfmdaskError, StoreError
 from gfmdask.io.audio import digest, keep_open
 from gfmdask.io.corpus import list_corpus
@@ -26,21 +29,41 @@ from tests.stores import results, write_take, write_takes
 SECRET = "dummy-secret-for-the-mock"
 
 
-@pytest.fixture(scope="module")
-def s3():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with (
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
+def moto(port, folder):
+    return [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
+
+
+def seaweedfs(port, folder):
+    weed = shutil.which("weed") or pytest.skip("SeaweedFS is not installed")
+    names = [
+        f"{part}.port{kind}"
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    ]
+    ports = dict(zip(names, free_ports(len(names)), strict=True)) | {"s3.port": port}
+    options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-volume.max=20"]
+    options += [
+        "-master.volumeSizeLimitMB=64",
+        "-master.raftHashicorp",
+        "-s3",
+        "-s3.port.iceberg=0",
+    ]
+    return [weed, "server", f"-dir={folder}", *options, *(f"-{k}={v}" for k, v in ports.items())]
+
+
+@pytest.fixture(scope="module", params=[moto, seaweedfs])
+def s3(request, tmp_path_factory):
+    (port,) = free_ports(1)
+    command = request.param(port, tmp_path_factory.mktemp("s3"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
+        patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
+        server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         try:
-            patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-            patch.setenv("AWS_ACCESS_KEY_ID", "dummy")
-            patch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
-            patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{port}")
-            for _ in range(300):
+            fsspec.get_filesystem_class("s3").clear_instance_cache()
+            for _ in range(600):
                 with socket.socket() as attempt:
                     if attempt.connect_ex(("127.0.0.1", port)) == 0:
                         break
@@ -50,6 +73,7 @@ def s3():
             yield filesystem
         finally:
             server.kill()
+            server.wait()
 
 
 def test_a_store_on_s3_grows_like_a_local_one(s3, threads, tmp_path, caplog):
@@ -117,3 +141,28 @@ def test_shards_on_s3_are_read_in_a_few_requests(s3, tmp_path, monkeypatch, kind
         digests = list(map(digest, entries))
     assert digests == list(map(digest, list_corpus(tmp_path)))
     assert 0 < fetch.call_count < 16
+
+
+def test_a_lease_never_has_the_number_of_an_earlier_one(s3):
+    objects = Objects("s3://bucket/numbered")
+    for number in "123":
+        with claimed(objects.url):
+            assert objects.names(lock.LEASES) == [number]
+
+
+def test_where_deleting_is_denied_a_store_grows_and_refuses_to_lose_track(
+    s3, threads, tmp_path, monkeypatch
+):
+    async def ignore(*_, **__):
+        """As s3fs treats the keys that a bulk delete was denied."""
+
+    monkeypatch.setattr(type(s3), "_bulk_delete", ignore)
+    audio, store = write_takes(tmp_path / "audio", "a"), "s3://bucket/append-only"
+    run = functools.partial(gfmdask.run, audio, store, client=threads)
+    run(outputs={"gfm": False, "tracks": False, "tiers": []})
+    before = gfmdask.open(store)["a"].load()
+    with pytest.raises(StoreError, match="cannot delete"):
+        run(spectrogram={"hop": 0.02}, overwrite=True)
+    write_take(audio / "b.wav", 1)
+    assert run(spectrogram={"hop": 0.01}, overwrite=True).ok == 2
+    assert gfmdask.open(store)["a"].equals(before)

@@ -112,7 +112,7 @@ def repair(store: StoreWriter, workers: Workers, expected: Holdings) -> bool:
 def _lose(plan: Plan, recording: Recording, stage: str) -> None:
     origin, version = plan.stages[stage].origin, recording.results[stage].version
     plan.withdraw(recording, [stage])
-    plan.record(recording, stage, Result(version, LOST[origin]))
+    plan.record(stage, {recording.id: Result(version, LOST[origin])})
     if origin == "built-in" and stage not in STAGES:  # No version makes it or reads it any more.
         del recording.results[stage]
 

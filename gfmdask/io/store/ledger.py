@@ -62,7 +62,7 @@ def load_plan(objects: Objects, only: str | None = None) -> Plan:
 
 def write_journal(objects: Objects, plan: Plan, number: int, changed: Iterable[Recording]) -> None:
     """Note how these recordings now stand. What their results describe must be on the disk."""
-    states = {each.id: (each.shown, each.redoing, each.results) for each in changed}
+    states = {each.id: (each.shown, each.redoing, each.moving, each.results) for each in changed}
     objects.write(f"{JOURNAL}/{plan.journal}/{number}", zlib.compress(_line(states), 1))
 
 
@@ -73,9 +73,9 @@ def _replay(objects: Objects, plan: Plan) -> None:
             states = json.loads(zlib.decompress(objects.read(f"{folder}/{number}") or b""))
         except zlib.error:  # The work that it told of is done again.
             continue
-        for name, (shown, redoing, results) in states.items():
+        for name, (*flags, results) in states.items():
             if recording := plan.recordings.get(name):
-                recording.shown, recording.redoing = shown, redoing
+                recording.shown, recording.redoing, recording.moving = flags
                 recording.results = {stage: Result(*each) for stage, each in results.items()}
 
 

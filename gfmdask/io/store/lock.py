@@ -1,6 +1,7 @@
 """One run at a time in a store. A killed run's claim ends by itself."""
 
 import contextlib
+import errno
 import threading
 import time
 import uuid
@@ -16,26 +17,32 @@ LEASES = f"{LEDGER}/leases"
 RENEW_SECONDS = 3.0
 LEASE_SECONDS = 30.0
 ENDED = b"ended"
+NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, 524)  # The last is Linux's own, which some clusters give.
 
 Check = Callable[[], None]
 """Raises if the claim has been lost."""
 
 
-def claim(objects: Objects) -> contextlib.AbstractContextManager[Check]:
-    return _file_lock(objects) if objects.is_local else _lease(objects)
-
-
 @contextlib.contextmanager
-def _file_lock(objects: Objects) -> Iterator[Check]:
-    lock = filelock.FileLock(objects.path(f"{LEDGER}/lock"), blocking=False)
+def claim(objects: Objects) -> Iterator[Check]:
+    """A lock where the file system has them, and a lease on object storage and elsewhere."""
+    with contextlib.ExitStack() as stack:
+        yield _lock(objects, stack) or stack.enter_context(_lease(objects))
+
+
+def _lock(objects: Objects, stack: contextlib.ExitStack) -> Check | None:
+    if not objects.is_local:
+        return None
+    path = objects.path(f"{LEDGER}/lock")
     try:
-        lock.acquire()
+        stack.enter_context(filelock.FileLock(path, blocking=False))
     except filelock.Timeout:
-        raise _busy(objects) from None
-    try:
-        yield lambda: None
-    finally:
-        lock.release()
+        raise StoreError(f"{_busy(objects)}. If you are sure that none is, delete {path}") from None
+    except OSError as error:
+        if error.errno not in NO_LOCKS:
+            raise
+        return None
+    return lambda: None
 
 
 @contextlib.contextmanager
@@ -44,18 +51,8 @@ def _lease(objects: Objects) -> Iterator[Check]:
 
     The highest is never deleted, or a suspended run would find its number given out again.
     """
-    number = _latest(objects)
-    if number and _is_renewed(objects, f"{LEASES}/{number}"):
-        raise _busy(objects)
-    number += 1
+    number = _take_lease(objects)
     key = f"{LEASES}/{number}"
-    try:
-        objects.filesystem.pipe_file(objects.path(key), uuid.uuid4().bytes, mode="create")
-    except FileExistsError:
-        raise _busy(objects) from None
-    if _latest(objects) != number:  # This run was suspended while others came and went.
-        raise _busy(objects)
-    objects.tidy_away(f"{LEASES}/{number - 1}")
     ended = threading.Event()
 
     def renew() -> None:
@@ -80,8 +77,26 @@ def _lease(objects: Objects) -> Iterator[Check]:
             objects.write(key, ENDED)
 
 
+def _take_lease(objects: Objects) -> int:
+    number = _latest(objects)
+    if number and _is_renewed(objects, f"{LEASES}/{number}"):
+        raise _busy(objects)
+    number += 1
+    key = f"{LEASES}/{number}"
+    if objects.is_local:
+        objects.filesystem.makedirs(objects.path(LEASES), exist_ok=True)
+    try:
+        objects.filesystem.pipe_file(objects.path(key), uuid.uuid4().bytes, mode="create")
+    except FileExistsError:
+        raise _busy(objects) from None
+    if _latest(objects) != number:  # This run was suspended while others came and went.
+        raise _busy(objects)
+    objects.tidy_away(f"{LEASES}/{number - 1}")
+    return number
+
+
 def _latest(objects: Objects) -> int:
-    return max(map(int, objects.names(LEASES)), default=0)
+    return max(map(int, filter(str.isdecimal, objects.names(LEASES))), default=0)
 
 
 def _is_renewed(objects: Objects, key: str) -> bool:

@@ -4,7 +4,7 @@ It is the one owner of status. All metadata, and the group `recordings`, follow 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -45,6 +45,8 @@ class Recording:
     """Whether readers see its results. They first do when all its stages are finished."""
     redoing: bool = False
     """Whether results that readers once saw are being replaced."""
+    moving: bool = False
+    """Whether rows that readers once saw are out of a table, until they are joined again."""
 
     @property
     def id(self) -> str:
@@ -63,7 +65,7 @@ class Recording:
     def status(self) -> Literal["ok", "failed", "pending"]:
         if self.error:
             return "failed"
-        if self.redoing or not self.shown:
+        if self.redoing or self.moving or not self.shown:
             return "pending"
         return "failed" if any(each.error for each in self.results.values()) else "ok"
 
@@ -76,6 +78,10 @@ class Recording:
                 stages[result.error].append(name)
         reasons = (f"{', '.join(sorted(names))}: {error}" for error, names in stages.items())
         return self.error or "; ".join(sorted(reasons))
+
+    def show(self) -> None:
+        """All its stages are finished, and their rows are joined."""
+        self.shown, self.redoing, self.moving = True, False, False
 
     def has(self, stage: str) -> bool:
         """Whether a stage has been computed for it, with no error."""
@@ -141,17 +147,19 @@ class Plan:
     def is_unfinished(self) -> bool:
         return bool(self.journal or self.vacated or self.untidy or self.pending())
 
-    def record(self, recording: Recording, stage: str, result: Result) -> None:
-        """A stage that failed may have left some frames or rows, which are to be erased."""
-        recording.results[stage] = result
-        if result.error and recording.partition is not None:
-            self.vacated.append((recording.partition, dict(recording.spans)))
+    def record(self, stage: str, results: Mapping[str, Result]) -> None:
+        """Note a stage's results, by id. One that failed may have left frames to be erased."""
+        for name, result in results.items():
+            recording = self.recordings[name]
+            recording.results[stage] = result
+            if result.error and recording.partition is not None:
+                self.vacated.append((recording.partition, dict(recording.spans)))
 
     def unjoin(self, recording: Recording, tier: str) -> None:
         """Take a recording's rows out of a tier's tables, until they are joined again."""
         result = recording.results[tier]
         recording.results[tier] = result._replace(segment_start=-1, boundary_start=-1)
-        recording.redoing = recording.shown
+        recording.moving = recording.shown
         self.mark_untidy(tier)
 
     def withdraw(self, recording: Recording, stages: Iterable[str]) -> None:
@@ -170,7 +178,7 @@ class Plan:
             self.vacated.append((recording.partition, recording.spans))
         self.withdraw(recording, self.computed(recording))
         recording.partition, recording.spans = None, {}
-        recording.shown = recording.redoing = False
+        recording.shown = recording.redoing = recording.moving = False
 
     def fail(self, recording: Recording, reason: str) -> None:
         self.vacate(recording)

@@ -115,9 +115,8 @@ class Snapshot:
 
     def _read_extent(self, stage: str, table: str) -> tuple[np.ndarray, np.ndarray]:
         held = self.versions(stage) > 0
-        if not held.any():
+        if not held.any() or not ((schema := self.schemas[stage]).frames or schema.tier):
             return np.zeros(len(held), int), np.zeros(len(held), int)
-        schema = self.schemas[stage]
         if schema.frames:
             start, count = (
                 self.column(f"{schema.frames.axis}_{end}") for end in ("start", "count")

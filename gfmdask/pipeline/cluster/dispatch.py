@@ -7,7 +7,6 @@ import pickle
 import queue
 import time
 import uuid
-import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -16,7 +15,7 @@ from typing import Any
 from distributed import Client, Future, KilledWorker
 
 from gfmdask.errors import ClusterError, DamageError, StoreError
-from gfmdask.pipeline.cluster.remote import Requirements, perform
+from gfmdask.pipeline.cluster.remote import Requirements, pack, perform, unpack
 from gfmdask.pipeline.cluster.stalls import StallWatch
 from gfmdask.pipeline.jobs.job import Job
 
@@ -97,8 +96,7 @@ class Dispatcher:
 
     def submit(self, name: str, work: Callable[[], Any], priority: int = 0) -> Future:
         key = f"{name}-{self._token}{next(self._numbers):016x}"
-        packed = zlib.compress(pickle.dumps(work), 1)  # Dask keeps its last thousand messages.
-        call = pickle.dumps(functools.partial(perform, self._required, packed))
+        call = pickle.dumps(functools.partial(perform, self._required, pack(work)))
         # Bytes and a lambda load anywhere: the scheduler needs no gfmdask, and a worker that
         # lacks it reports an ImportError, where it would otherwise drop its connection.
         return self.client.submit(
@@ -109,7 +107,7 @@ class Dispatcher:
 def outcome(future: Future) -> Any:
     """A job's result, or the exception for which a recording may be to blame. Others are raised."""
     try:
-        return future.result()
+        return unpack(future.result())
     except ImportError as error:
         raise ClusterError(f"a worker lacks a package: {error}") from None
     except OSError as error:

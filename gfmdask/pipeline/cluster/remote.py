@@ -1,12 +1,16 @@
 """What a worker is asked to call."""
 
+import copyreg
 import functools
 import hashlib
+import io
 import logging
+import operator
 import pickle
 import sys
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +18,24 @@ from distributed import get_worker
 
 import gfmdask
 from gfmdask.errors import ClusterError, InputError
+from gfmdask.io.audio import Survey
+from gfmdask.io.corpus.entry import Entry, Member, Source
 from gfmdask.io.store.format import RUNNING
 from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.plan import Recording
 from gfmdask.io.urls import locate, remote_errors
 
 NOTICES = "gfmdask"
 """The Dask topic on which workers say what the user should hear."""
+
+
+def _by_fields(kind: Any) -> Callable[[Any], tuple[Any, ...]]:
+    values = operator.attrgetter(*(each.name for each in fields(kind)))
+    return lambda instance: (kind, values(instance))
+
+
+# Pickling these in Python's own way would be most of what a run costs the client.
+_BY_FIELDS = {kind: _by_fields(kind) for kind in (Recording, Entry, Source, Member, Survey)}
 
 
 @dataclass(frozen=True)
@@ -64,14 +80,26 @@ def is_visible(url: str) -> bool:
     return bool(filesystem.exists(path))
 
 
-def perform(required: Requirements, packed_work: bytes) -> Any:
+def pack(work: Callable[[], Any]) -> bytes:
+    pickler = pickle.Pickler(buffer := io.BytesIO())
+    pickler.dispatch_table = copyreg.dispatch_table | _BY_FIELDS
+    pickler.dump(work)
+    return zlib.compress(buffer.getvalue(), 1)  # Dask keeps its last thousand messages.
+
+
+def perform(required: Requirements, packed_work: bytes) -> bytes:
     """The work is unpacked only once the worker is known to have the same code."""
     try:
         check_requirements(required)
     except ClusterError as error:
         raise ClusterError(f"the worker {get_worker().address} is unfit: {error}") from None
     _forward_notices()
-    return pickle.loads(zlib.decompress(packed_work))()
+    result = pickle.loads(zlib.decompress(packed_work))()
+    return zlib.compress(pickle.dumps(result), 1)  # Or Dask would walk through all that it holds.
+
+
+def unpack(packed_result: bytes) -> Any:
+    return pickle.loads(zlib.decompress(packed_result))
 
 
 @functools.cache

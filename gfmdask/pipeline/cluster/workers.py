@@ -177,9 +177,9 @@ class Workers(contextlib.ExitStack):
             wanted = min(connection.MOST_LOCAL_WORKERS, math.ceil(seconds / SECONDS_A_WORKER))
             local.scale(max(wanted, len(local.worker_spec)))
 
-    def report(self, stages: Mapping[str, tuple[float, float]]) -> None:
-        """Show on the dashboard the seconds of audio that each stage has done, and of how many."""
-        self._dashboard.update(stages)
+    def report(self, shares: Mapping[str, float]) -> None:
+        """Show on the dashboard how much of each stage is done, from 0 to 1."""
+        self._dashboard.update(shares)
 
     def _run(self, jobs: Iterable[Job], on_done: OnDone, on_tick: OnTick) -> dict[Job, Exception]:
         jobs = iter(jobs)
@@ -223,7 +223,7 @@ class Workers(contextlib.ExitStack):
 
     @functools.cached_property
     def _dashboard(self) -> Dashboard:
-        return Dashboard(self._dispatcher.client)
+        return self.enter_context(contextlib.closing(Dashboard(self._dispatcher.client)))
 
     def _bar(self, worker: str) -> None:
         """A worker that was given up may wake, and must then write nothing."""

@@ -13,6 +13,8 @@ from gfmdask.pipeline.planning import placement
 from gfmdask.pipeline.planning.recipe import Recipe
 
 PART_BLOCKS = 2  # Of a framewise stage, in a job of its own.
+LONGEST_JOB_SECONDS = 40  # A kill loses what a job has done, so longer work is divided.
+MOST_SHARERS = 8  # A partition of short recordings takes seconds, so only the last few are divided.
 
 
 @dataclass
@@ -22,6 +24,7 @@ class Partition:
     number: int
     recordings: list[Recording]
     wanted: dict[str, frozenset[str]]
+    core_seconds: float
     waiting: list[Analyse] = field(default_factory=list)
     """Jobs whose inputs are not ready."""
     jobs_left: Counter[str] = field(default_factory=Counter)
@@ -43,7 +46,7 @@ class Backlog:
             for recording in recordings:
                 alike[recipe.due(recording)].append(recording)
             if any(alike):
-                self.partitions[number] = Partition(number, recordings, self._wanted(alike))
+                self.partitions[number] = self._partition(number, recordings, alike)
         self.core_seconds = self.effort(self.stage_seconds)
 
     def effort(self, stage_seconds: dict[str, float]) -> float:
@@ -55,12 +58,16 @@ class Backlog:
         self, target: Target, threads: Callable[[], int], divided: Collection[int]
     ) -> Iterator[Analyse]:
         """One job does a whole partition, unless workers would stand idle or it is `divided`."""
-        for left, partition in zip(
-            range(len(self.partitions), 0, -1), list(self.partitions.values()), strict=True
-        ):
+        left = self.core_seconds
+        for partition in list(self.partitions.values()):
             is_long = partition.recordings[0].spans["feature"].size > placement.PARTITION_FRAMES
-            is_last = left <= threads() > 1
-            whole = not (is_long or is_last or partition.number in divided)
+            sharers = threads() if is_long else min(threads(), MOST_SHARERS)
+            left -= partition.core_seconds
+            # Other workers must have as much to do meanwhile.
+            whole = left + 1e-6 >= (sharers - 1) * partition.core_seconds
+            whole &= (
+                partition.core_seconds < LONGEST_JOB_SECONDS and partition.number not in divided
+            )
             steps = [list(partition.wanted)] if whole else self._steps(partition, is_long)
             partition.waiting = [
                 job for step in steps for job in self._jobs(target, partition, step)
@@ -70,15 +77,17 @@ class Backlog:
 
     def finish(self, job: Analyse, results: Results) -> tuple[list[Recording], list[Analyse]]:
         """Put a job's results in the plan. Give the recordings that changed, and the next jobs."""
-        partition, changed = self.partitions[job.partition], set[str]()
+        partition, changed = self.partitions[job.partition], dict[str, Result]()
         partition.jobs_left.subtract(job.wanted.keys())
         for name, found in results.items():
-            parts = partition.parts.setdefault(name, {})
-            parts |= {key: each for key, each in found.items() if each.error or key not in parts}
-            if not partition.jobs_left[name]:
-                for key, result in partition.parts.pop(name).items():
-                    self._plan.record(self._plan.recordings[key], name, result)
-                changed |= parts.keys()
+            # A recording that spans several jobs fails if it does in any.
+            earlier = partition.parts.pop(name, {})
+            found = earlier | found | {key: each for key, each in earlier.items() if each.error}
+            if partition.jobs_left[name]:
+                partition.parts[name] = found
+            else:
+                self._plan.record(name, found)
+                changed |= found
         if not partition.jobs_left.total():
             del self.partitions[job.partition]
         return [self._plan.recordings[key] for key in changed], self._ready(partition)
@@ -92,18 +101,27 @@ class Backlog:
         sums = {ids: sum(map(share.__getitem__, ids)) for ids in set(job.wanted.values())}
         return {name: sums[ids] for name, ids in job.wanted.items()}
 
-    def _wanted(self, alike: dict[tuple[str, ...], list[Recording]]) -> dict[str, frozenset[str]]:
+    def _partition(
+        self,
+        number: int,
+        recordings: list[Recording],
+        alike: dict[tuple[str, ...], list[Recording]],
+    ) -> Partition:
+        """`alike` has its recordings by the stages that they need."""
         wanted: dict[str, frozenset[str]] = {}
-        for stages, recordings in alike.items():
+        core_seconds = 0.0
+        for stages, group in alike.items():
             ids, seconds = (
-                frozenset(each.id for each in recordings),
-                sum(each.duration for each in recordings),
+                frozenset(each.id for each in group),
+                sum(each.duration for each in group),
             )
             self.seconds += seconds * bool(stages)
+            core_seconds += self.effort(dict.fromkeys(stages, seconds))
             for name in stages:
                 wanted[name] = wanted[name] | ids if name in wanted else ids
                 self.stage_seconds[name] += seconds
-        return {name: wanted[name] for name in self._recipe.schemas if name in wanted}
+        in_order = {name: wanted[name] for name in self._recipe.schemas if name in wanted}
+        return Partition(number, recordings, in_order, core_seconds)
 
     def _steps(self, partition: Partition, is_long: bool) -> list[list[str]]:
         """The stages that must share a job, or that gain by it."""

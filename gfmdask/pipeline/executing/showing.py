@@ -63,7 +63,7 @@ class Showing:
         for table in self._tables:
             table.adopt()
         for recording in self._recordings:
-            recording.shown, recording.redoing = True, False
+            recording.show()
         self._store.show(self._recordings)
         spent = self._spent + time.monotonic() - started
         self._due_at = max(self._due_at, started + spent / SHOWING_SHARE)

@@ -16,6 +16,7 @@ from gfmdask.pipeline.planning.recipe import Recipe
 from gfmdask.pipeline.watcher import Watcher
 
 JOURNAL_SECONDS = 1  # A kill loses the jobs that ended within this time, besides those that run.
+REPORT_SECONDS = 5  # Between two updates of the dashboard, which a shorter run is spared.
 
 
 class Execution:
@@ -32,6 +33,7 @@ class Execution:
         self._noted_at = 0.0
 
     def run(self, backlog: Backlog) -> None:
+        self._stage_totals, self._reported_at = dict(backlog.stage_seconds), time.monotonic()
         self._first: Backlog | None = backlog
         try:
             self._workers.work(self._jobs, self._finish, self._fail, self._tick, self._divide)
@@ -41,7 +43,6 @@ class Execution:
     def _jobs(self) -> Iterable[Job]:
         self._backlog, self._first = self._first or Backlog(self._store.plan, self._recipe), None
         self._showing = Showing(self._store, self._target, self._backlog)
-        self._stage_totals = dict(self._backlog.stage_seconds)
         if self._backlog.partitions:
             self._watcher.begin("Analysing", self._backlog.seconds, "seconds")
         return self._backlog.first_jobs(self._target, lambda: self._workers.threads, self._divided)
@@ -62,10 +63,10 @@ class Execution:
     def _tick(self) -> Iterable[Job]:
         if time.monotonic() - self._noted_at > JOURNAL_SECONDS:
             self._note()
-            left = self._backlog.stage_seconds
-            self._workers.report(
-                {name: (all - left[name], all) for name, all in self._stage_totals.items()}
-            )
+        if time.monotonic() - self._reported_at > REPORT_SECONDS:
+            left, totals = self._backlog.stage_seconds, self._stage_totals.items()
+            self._workers.report({name: 1 - left.get(name, 0) / total for name, total in totals})
+            self._reported_at = time.monotonic()
         return self._showing.start() if self._backlog.partitions else ()
 
     def _note(self) -> None:
@@ -92,5 +93,5 @@ class Execution:
                 plan.fail(recording, reason)
             elif recording.partition is not None:
                 for name in plan.stages.keys() & stages:
-                    plan.record(recording, name, Result(plan.stages[name].version, reason))
+                    plan.record(name, {recording.id: Result(plan.stages[name].version, reason)})
         self._store.commit()

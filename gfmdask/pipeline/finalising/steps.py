@@ -19,19 +19,19 @@ from gfmdask.pipeline.jobs.job import Job, Target
 def finalise(store: StoreWriter, workers: Workers, finished: Iterable[Recording]) -> None:
     """Sort the tables, erase what no recording owns, and show the `finished` recordings."""
     plan, target = store.plan, Target.of(store)
-    waiting = {each.id for each in plan.recordings.values() if each.redoing}
     tables = [Table(plan, tier) for tier in plan.tiers]
     for table in tables:
         table.sort()
     if sum(table.withdraw() for table in tables):
         store.commit()
-    moved = [each for each in plan.recordings.values() if each.redoing and each.id not in waiting]
     workers.run_all("Joining tables", [job for table in tables for job in table.jobs(target)])
     for table in tables:
         table.adopt()
     workers.run_all("Erasing", [*_erase_jobs(plan, target), *_prune_jobs(store, target)])
-    for recording in (*finished, *moved):
-        recording.shown, recording.redoing = True, False
+    for recording in plan.recordings.values():
+        recording.moving = False
+    for recording in finished:
+        recording.show()
     for name in plan.removing:
         plan.recordings.pop(name, None)
     untidy = [tier for tier in plan.untidy if tier in plan.stages]

@@ -72,7 +72,9 @@ class Analyse(Job):
             for name in self.wanted:
                 if name not in streamed:
                     self._compute(name)
-        return {name: each for name, each in self._results.items() if name not in unstored}
+        return interned(
+            {name: each for name, each in self._results.items() if name not in unstored}
+        )
 
     def _streamed(self) -> list[str]:
         built_in = (name for name in self.wanted if name not in self.target.own_code)
@@ -190,6 +192,18 @@ class Analyse(Job):
         FAILURES.error("%s failed on %r", name, recording.id, exc_info=error)
         text = str(error) if isinstance(error, GfmdaskError) else f"{type(error).__name__}: {error}"
         return text.encode(errors="replace").decode()[:LONGEST_ERROR]
+
+
+def interned(results: Results) -> Results:
+    """With one object for all the results that are equal, which travel and are kept as one."""
+    seen: dict[Result, Result] = {}
+    return {
+        stage: {
+            key: each if each.measures else seen.setdefault(each, each)
+            for key, each in found.items()
+        }
+        for stage, found in results.items()
+    }
 
 
 def decoded(recording: Recording) -> Iterator[tuple[np.ndarray, np.ndarray, bool]]:

@@ -31,7 +31,9 @@ class Request:
         shard: str | None,
         overwrite: bool,
     ) -> Self:
-        named = _named([stages] if isinstance(stages, Stage | str) else stages)
+        named = _named(
+            stages if isinstance(stages, Iterable) and not isinstance(stages, str) else [stages]
+        )
         own = {name: each for name, each in named.items() if each.origin == "user"}
         outputs = SettingsFile.checked({k: v for k, v in tables.items() if k not in own}).outputs
         for name in own.keys() & tables.keys():
