@@ -27,6 +27,7 @@ from tests.media import pack, written
 from tests.stores import results, write_take, write_takes
 
 SECRET = "dummy-secret-for-the-mock"
+FEW = {"tracks": False, "tiers": ["phones"]}  # Every array costs requests, and moto is slow.
 
 
 def moto(port, folder):
@@ -80,12 +81,12 @@ def test_a_store_on_s3_grows_like_a_local_one(s3, threads, tmp_path, caplog):
     caplog.set_level(logging.INFO)
     audio = write_takes(tmp_path / "audio", "ab")
     s3.put(f"{audio}/", "bucket/audio", recursive=True)
-    gfmdask.run("s3://bucket/audio", "s3://bucket/store", client=threads)
+    gfmdask.run("s3://bucket/audio", "s3://bucket/store", client=threads, outputs=FEW)
     write_take(audio / "a.wav", 9)
     s3.put(str(audio / "a.wav"), "bucket/audio/a.wav")
     change = {"client": threads, "gfm": {"components": 9}, "overwrite": True}
     gfmdask.run("s3://bucket/audio", "s3://bucket/store", **change)
-    gfmdask.run(audio, tmp_path / "local", **change)
+    gfmdask.run(audio, tmp_path / "local", outputs=FEW, **change)
     np.testing.assert_equal(results("s3://bucket/store"), results(tmp_path / "local"))
     assert overview("s3://bucket/store")["ok"] == 2
     remote, local = gfmdask.open("s3://bucket/store"), gfmdask.open(tmp_path / "local")
@@ -155,6 +156,7 @@ def test_where_deleting_is_denied_a_store_grows_and_refuses_to_lose_track(
 ):
     async def ignore(*_, **__):
         """As s3fs treats the keys that a bulk delete was denied."""
+        return []
 
     monkeypatch.setattr(type(s3), "_bulk_delete", ignore)
     audio, store = write_takes(tmp_path / "audio", "a"), "s3://bucket/append-only"

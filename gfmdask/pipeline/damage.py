@@ -82,10 +82,9 @@ def leave_note(store: StoreWriter, keys: Collection[str]) -> None:
 
 def repair_noted(store: StoreWriter, workers: Workers) -> None:
     """Look again at what `verify` found, since the user may have put it back from a copy."""
-    if content := store.objects.read(DAMAGE):
-        noted = set(json.loads(content))
+    if noted := set(json.loads(store.objects.read(DAMAGE) or b"[]")):
         repair(store, workers, {k: each for k, each in holdings(store).items() if k.key in noted})
-        store.objects.write(DAMAGE, b"")
+        store.objects.write(DAMAGE, b"[]")
         store.objects.tidy_away(DAMAGE)
 
 

@@ -117,17 +117,25 @@ class Objects:
 
     def remove(self, key: str) -> None:
         """Delete an object, or a folder and all in it, and make sure that it is gone."""
-        self.tidy_away(key)
         # s3fs passes over the keys that it was not allowed to delete.
-        if self.exists(key) and (self.is_local or self.filesystem.find(self.path(key))):
+        if self.tidy_away(key) and self.keys(key):
             raise StoreError(f"cannot delete {key} in {self.url}; allow deleting, and try again")
 
     @remote_errors()
-    def tidy_away(self, key: str) -> None:
-        """Delete what does no harm if it stays, as it does where deleting is not allowed."""
-        self.filesystem.invalidate_cache()
+    def tidy_away(self, key: str) -> bool:
+        """Delete what does no harm if it stays. Say whether there was anything."""
+        paths = [self.path(key)] if self.is_local else list(map(self.path, self.keys(key)))
         with contextlib.suppress(FileNotFoundError, PermissionError):
-            self.filesystem.rm(self.path(key), recursive=True)
+            if paths:
+                self.filesystem.rm(paths[0] if self.is_local else paths, recursive=self.is_local)
+        return bool(paths)
+
+    @remote_errors()
+    def keys(self, key: str) -> list[str]:
+        """That object, or all beneath that folder. Some servers list folders too, as empty."""
+        self.filesystem.invalidate_cache()
+        found = self.filesystem.find(self.path(key), detail=True)
+        return [path.removeprefix(f"{self._root}/") for path, info in found.items() if info.get("size")]
 
     def remove_empty_folders(self, folder: str) -> None:
         """This one and those above it. Object storage has no folders."""

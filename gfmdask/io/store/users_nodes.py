@@ -79,9 +79,8 @@ class UsersNodes:
             self._objects.write(f"{SHIFTED}/{path}/zarr.json", json.dumps(node).encode())
 
     def put_back(self) -> None:
-        objects, folder = self._objects, self._objects.path(SHIFTED)
-        objects.filesystem.invalidate_cache()
-        keys = [path.removeprefix(f"{folder}/") for path in objects.filesystem.find(folder)]
+        objects = self._objects
+        keys = [key.removeprefix(f"{SHIFTED}/") for key in objects.keys(SHIFTED)]
         for path in self.columns:
             if content := objects.read(f"{SHIFTED}/{path}/zarr.json"):
                 self.arrays[path] = json.loads(content)

@@ -43,7 +43,7 @@ class StoreWriter:
 
     def recover(self) -> None:
         """Stop the jobs of a run that was killed, and show readers all that it finished."""
-        if self.objects.read(RUNNING):
+        if self.objects.read(RUNNING) not in (None, lock.ENDED):
             self.stop_workers()
             self.objects.remove_unfinished()
         if self._saved is None:
@@ -64,12 +64,12 @@ class StoreWriter:
     def stop_workers(self) -> None:
         """By overwriting, as deleting may not be allowed."""
         self.check_claim()
-        self.objects.write(RUNNING, b"")
+        self.objects.write(RUNNING, lock.ENDED)
         self.objects.tidy_away(RUNNING)
 
     def check_deleting(self) -> None:
         """Before results are withdrawn, which could not then be deleted."""
-        self.objects.write(probe := f"{LEDGER}/probe", b"")
+        self.objects.write(probe := f"{LEDGER}/probe", b"probe")
         self.objects.remove(probe)
 
     def check_names(self) -> None:

@@ -18,6 +18,7 @@ from gfmdask.io.store.arrays import ArraySpec
 from gfmdask.io.store.block_writer import BlockWriter
 from gfmdask.io.store.blocks import Span
 from gfmdask.io.store.format import RUNNING
+from gfmdask.io.store.lock import ENDED
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.plan import Recording
 from gfmdask.io.store.writer import StoreWriter
@@ -67,7 +68,7 @@ class Target:
 
     def check_run(self) -> None:
         """Dask cannot stop a task, so a job may outlive its run, and must not spoil the next."""
-        run, *barred = (self.objects.read(RUNNING) or b"none").decode().split()
+        run, *barred = (self.objects.read(RUNNING) or ENDED).decode().split()
         if run != self.run:
             raise StoreError(f"{self.url} was removed, or another run has taken it over")
         with contextlib.suppress(ValueError):  # Small jobs run outside any worker.
