@@ -14,6 +14,7 @@ NAMES = (
     "results",
     "scale",
     "dispatch",
+    "access",
     "kills",
 )
 

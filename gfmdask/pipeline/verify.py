@@ -1,6 +1,5 @@
 """`gfmdask.verify`."""
 
-import glob
 from dataclasses import dataclass
 
 from distributed import Client
@@ -46,7 +45,7 @@ def verify(
     """
     cluster, watcher, url = Cluster.checked(client, workers), watcher or Watcher(), absolute(store)
     objects, found = 0, {}
-    for each in shards.matching(url) if glob.has_magic(url) else [url]:
+    for each in shards.matching(url):
         if not holds_store(each):
             raise StoreError(f"there is no gfmdask store at {each}")
         reader = DryWriter(Objects(each))

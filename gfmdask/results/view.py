@@ -58,7 +58,10 @@ class Store:
 
     @property
     def _reader(self) -> StoreReader:
-        if self._opened.is_stale():  # A view may outlive a rerun.
+        return self._reader_of(None)
+
+    def _reader_of(self, recording: str | None) -> StoreReader:
+        if self._opened.is_stale(recording):  # A view may outlive a rerun.
             self._opened = StoreReader(self.url)
         return self._opened
 
@@ -81,7 +84,7 @@ class Store:
         """`power` and the GFM's variables over `time`. Values are read when they are used."""
         from gfmdask.results.datasets import spectral_dataset
 
-        return spectral_dataset(self._reader, recording, Period.of(start, end))
+        return spectral_dataset(self._reader_of(recording), recording, Period.of(start, end))
 
     def features(
         self, recording: str, *, start: float | None = None, end: float | None = None
@@ -89,7 +92,9 @@ class Store:
         """What the tiers read, over `time` in steps of 10 ms. Read when it is used."""
         from gfmdask.results.datasets import group_dataset
 
-        return group_dataset(self._reader, recording, "features", Period.of(start, end))
+        return group_dataset(
+            self._reader_of(recording), recording, "features", Period.of(start, end)
+        )
 
     def tracks(
         self, recording: str, *, start: float | None = None, end: float | None = None
@@ -97,7 +102,7 @@ class Store:
         """`f0`, the formants and the other tracks, your own too, over `time` in steps of 10 ms."""
         from gfmdask.results.datasets import group_dataset
 
-        return group_dataset(self._reader, recording, None, Period.of(start, end))
+        return group_dataset(self._reader_of(recording), recording, None, Period.of(start, end))
 
     def segments(
         self,

@@ -34,9 +34,19 @@ class Objects:
     @remote_errors()
     def read(self, key: str) -> bytes | None:
         try:
-            if self.is_local:  # A fifth of the time that fsspec takes, and every read pays it.
-                return Path(self.path(key)).read_bytes()
             return self.filesystem.cat_file(self.path(key))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    @remote_errors()
+    def stamp(self, key: str) -> object:
+        """A mark that changes when an object is written, and is cheaper than reading it."""
+        try:
+            if self.is_local:
+                status = os.stat(self.path(key))
+                return status.st_ino, status.st_mtime_ns, status.st_size
+            self.filesystem.invalidate_cache()
+            return self.filesystem.ukey(self.path(key))
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -135,7 +145,9 @@ class Objects:
         """That object, or all beneath that folder. Some servers list folders too, as empty."""
         self.filesystem.invalidate_cache()
         found = self.filesystem.find(self.path(key), detail=True)
-        return [path.removeprefix(f"{self._root}/") for path, info in found.items() if info.get("size")]
+        return [
+            path.removeprefix(f"{self._root}/") for path, info in found.items() if info.get("size")
+        ]
 
     def remove_empty_folders(self, folder: str) -> None:
         """This one and those above it. Object storage has no folders."""

@@ -1,7 +1,6 @@
 """Read one store, or several as one, with no xarray, pandas or kernels to load."""
 
 import functools
-import glob
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -37,8 +36,7 @@ class StoreReader:
 
     def __init__(self, url: Location) -> None:
         self.url = absolute(url)
-        urls = shards.matching(self.url) if glob.has_magic(self.url) else [self.url]
-        self.stores = [Snapshot(Objects(each)) for each in urls]
+        self.stores = [Snapshot(Objects(each)) for each in shards.matching(self.url)]
         shards.check_alike(self.stores)
         self._firsts = np.cumsum([0, *(len(each.ids) for each in self.stores)])
         self.format_version = min(each.format_version for each in self.stores)
@@ -211,9 +209,14 @@ class StoreReader:
         stored = self.recording(recording)
         return {name: stored.rows(tier, name)[:] for name in columns}
 
-    def is_stale(self) -> bool:
-        """Whether a run has changed anything since the store was opened."""
-        return any(each.is_stale() for each in self.stores)
+    def is_stale(self, recording: str | None = None) -> bool:
+        """Whether a run has changed anything, or this recording's store, since it was opened."""
+        if recording is not None and (place := self.places.get(recording)) is not None:
+            return self.locate(place)[0].is_stale()
+        stores = self.stores
+        return any(each.is_stale() for each in stores) or len(shards.matching(self.url)) > len(
+            stores
+        )
 
     def check_current(self) -> None:
         """After reading: a run may replace results, and then what was read may be wrong."""

@@ -1,5 +1,6 @@
 """Several stores, such as the shards of one corpus, read as one."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,8 @@ ROWS_A_STORE = 1 << 44
 @remote_errors()
 def matching(pattern: str) -> list[str]:
     """The stores that a pattern names. A store whose own name looks like a pattern is just that."""
+    if not glob.has_magic(pattern):
+        return [pattern]
     filesystem, path = locate(pattern)
     filesystem.invalidate_cache()
     if not is_url(pattern) and filesystem.exists(path):

@@ -26,17 +26,25 @@ class Snapshot:
     def __init__(self, objects: Objects) -> None:
         self.objects, self.url = objects, objects.url
         self._store = chunk_store(objects, self._may_lack)
-        self._root = objects.read(ROOT)
+        self._stamp = objects.stamp(ROOT)
         while True:  # Until the root is the same before and after the columns that say what is in.
             self._open()
-            if (root := objects.read(ROOT)) == self._root:
+            if (stamp := objects.stamp(ROOT)) == self._stamp:
                 break
-            self._root = root
-        self._agreed_root = self._root
+            self._stamp = stamp
+        self._agreed_stamp = self._stamp
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A lazy dataset takes its snapshot along to Dask's workers."""
+        return vars(self) | {"_store": None, "_arrays": {}, "_caches": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._store = chunk_store(self.objects, self._may_lack)
 
     def _open(self) -> None:
         try:
-            root = json.loads(self._root or b"")
+            root = json.loads(self.objects.read(ROOT) or b"")
             attrs = root["attributes"]
             self.format_version: int = attrs["format_version"]
             check_format(self.format_version, self.url)
@@ -62,14 +70,6 @@ class Snapshot:
         if self._facts.get("partly"):
             gates = (self.column(f"{each.key}_version") > 0 for each in self.schemas.values())
             self.ready = np.logical_or.reduce([self.ready, *gates])
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A lazy dataset takes its snapshot along to Dask's workers."""
-        return vars(self) | {"_store": None, "_arrays": {}, "_caches": {}}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._store = chunk_store(self.objects, self._may_lack)
 
     def array(self, path: str) -> zarr.Array:
         if path not in self._arrays:
@@ -131,23 +131,23 @@ class Snapshot:
 
     def is_stale(self) -> bool:
         """Whether a run has changed anything since the store was opened."""
-        return self._facts.get("state") == "" or self.objects.read(ROOT) != self._root
+        return self._facts.get("state") == "" or self.objects.stamp(ROOT) != self._stamp
 
     def check_current(self) -> None:
         """After reading: a run may replace results, and then what was read may be wrong."""
-        if self._facts.get("state") != "" and self.objects.read(ROOT) == self._agreed_root:
+        if self._facts.get("state") != "" and self.objects.stamp(ROOT) == self._agreed_stamp:
             return
         now = Snapshot(self.objects)
         if not self._is_part_of(now):
             raise self._changed()
-        self._agreed_root = now._root if now._facts.get("state") else None
+        self._agreed_stamp = now._stamp if now._facts.get("state") != "" else self._stamp
 
     def _read_versions(self, stage: str) -> np.ndarray:
         if (schema := self.schemas.get(stage)) is None or self.format_version == 1:
             return self.ready * int(schema is not None)
         versions = np.where(self.ready, self.column(f"{schema.key}_version"), 0)
         lacking = np.count_nonzero(self.ready & (versions <= 0))
-        if lacking > self.lacking(stage) and self.objects.read(ROOT) != self._root:
+        if lacking > self.lacking(stage) and self.objects.stamp(ROOT) != self._stamp:
             raise self._changed()
         if schema.tier and self.lacking(stage):  # Rows that came after the root.
             stop = self.column(f"{schema.key}_segment_start") + self.column(

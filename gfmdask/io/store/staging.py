@@ -6,7 +6,7 @@ A file holds a partition's rows, or those of one import. Its footer says whose t
 import contextlib
 import functools
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -143,6 +143,13 @@ class StagedRows:
                 for number, within in split(*span, PIECE_ROWS)
             ]
         )
+
+    def holds_only(self, recordings: Collection[str]) -> bool:
+        """Whether every row is one of theirs. A stage that failed may have left some of nobody."""
+        with self._open() as file:
+            rows = file.metadata.num_rows
+        owned = sum(self.span(each).size for each in recordings)
+        return self.owners.keys() == set(recordings) and rows == owned
 
     def check(self) -> None:
         """Raise a DamageError unless all of the file can be read."""

@@ -46,7 +46,7 @@ class Prune(Job):
             objects.tidy_away(staged_key(schema, self.file))
             return
         old = StagedRows(objects, schema, self.file)
-        if old.owners.keys() != set(self.owners):
+        if not old.holds_only(self.owners):
             with staging(objects, schema, self.file, self.target.check_run) as writer:
                 for recording in sorted(self.owners, key=old.span):
                     writer.copy(old, recording)
