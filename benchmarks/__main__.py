@@ -7,6 +7,8 @@ NAMES = (
     "segments",
     "speech",
     "tracks",
+    "syllables",
+    "labels",
     "gfm",
     "ggd",
     "decoding",

@@ -53,7 +53,8 @@ def ten_hours(folder: Path) -> Path:
         columns = _tiled_segments(small, tier)
         recording.results[tier] = recording.results[tier]._replace(rows=len(columns["start"]))
         write_columns(store, plan, f"segments/{tier}", columns)
-        write_columns(store, plan, f"boundaries/{tier}", {"time": columns["start"][1:]})
+        if small.tier(tier).boundaries:
+            write_columns(store, plan, f"boundaries/{tier}", {"time": columns["start"][1:]})
     write_index(store, plan)
     return store
 

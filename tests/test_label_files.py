@@ -91,3 +91,9 @@ def test_public_textgrids_are_read_as_praat_reads_them(data):
     for path in paths:
         assert labelled(read_label_file(str(path)).tiers) == praats_rows(path)[0], path.name
     assert len(paths) == 10
+
+
+def test_rounding_makes_neither_an_overlap_nor_a_gap():
+    tier = Labels.of("a", [(0, 0.1 + 0.2, "x"), (0.3, 0.499999, "y"), (0.5, 1, "z")])
+    (back,) = read_textgrid(write_textgrid([tier], 1), "")
+    assert back.labels == ["x", "y", "z"]

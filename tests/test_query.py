@@ -70,8 +70,8 @@ def test_tables_agree_with_the_view(view):
     assert rows_of(view.query("FROM recordings ORDER BY 1")) == rows_of(
         view.recordings.reset_index()
     )
-    found = view.query(f"SELECT recording, tier, start, eta FROM parameters {order}").eta
-    assert list(map(list, found)) == list(map(list, view.segments(parameters=True).eta))
+    found = view.query(f"SELECT recording, tier, start, eta FROM parameters {order}").eta.dropna()
+    assert list(map(list, found)) == list(map(list, view.segments(parameters=True).eta.dropna()))
 
 
 def test_frames_and_components_agree_with_the_arrays(view):

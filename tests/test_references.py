@@ -16,7 +16,7 @@ GRID = """File type = "ooTextFile"\nObject class = "TextGrid"\n\n0\n2\n<exists>\
 
 
 def recordings(*ids, rate=16_000):
-    columns = {"status": "ok", "duration": 2.0, "rate": rate, "message": ""}
+    columns = {"status": "ok", "duration": 2.0, "rate": rate}
     return pd.DataFrame({"path": [f"/audio/{id_}.wav" for id_ in ids], **columns}, index=list(ids))
 
 

@@ -27,9 +27,9 @@ def test_it_finds_the_vowels_that_people_labelled(common):
     from benchmarks.syllables import is_held_out, scores
 
     f1, count_error = scores("timit", is_held_out)
-    assert f1 > 0.925
-    assert count_error < 0.08
-    assert scores("voxangeles", lambda id_: id_ > "n")[0] > 0.75
+    assert f1 > 0.945
+    assert count_error < 0.06
+    assert scores("voxangeles")[0] > 0.85
 
 
 def test_syllables_are_in_order_and_hold_their_nuclei(sentences):

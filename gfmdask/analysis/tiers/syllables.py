@@ -23,7 +23,7 @@ LONGEST_HALF = 150  # A syllable reaches no further from its nucleus.
 DEPTH_DB = 60  # Anything fainter counts as this far under the loudest frame.
 # The network's belief that a frame is a vowel's middle runs from 0 to 1.
 LEAST_PEAK = 0.2  # A nucleus reaches this much.
-LEAST_DIP = 0.08  # Between two nuclei it falls by this much, and rises again.
+LEAST_DIP = 0.1  # Between two nuclei it falls by this much, and rises again.
 
 
 def find_syllables(

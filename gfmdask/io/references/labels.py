@@ -15,6 +15,7 @@ from gfmdask.errors import InputError
 Row = tuple[float, float, str]
 """Start, end and label."""
 
+_ROUNDING = 2e-6  # Seconds. An overlap or a gap under this comes from arithmetic or printing.
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]?\d(?:\.\d*)?)")
 
 
@@ -62,6 +63,8 @@ class Labels:
             free = next((rows for rows in layers if _follows(row, rows[-1])), None)
             if free is None:
                 layers.append([row])
+            elif row[0] < row[1] and abs(row[0] - free[-1][1]) < _ROUNDING:
+                free.append((free[-1][1], *row[1:]))
             else:
                 free.append(row)
         layers.sort(key=lambda rows: rows[0][0] == rows[0][1])
@@ -72,7 +75,7 @@ class Labels:
 def _follows(row: Row, last: Row) -> bool:
     if row[0] == row[1]:
         return last[0] == last[1] < row[0]
-    return last[0] < last[1] <= row[0]
+    return last[0] < last[1] < min(row[0] + _ROUNDING, row[1])
 
 
 class Label(NamedTuple):

@@ -45,8 +45,14 @@ def read_reference(
 
     With `uem`, an RTTM file brings the UEM file of the same name.
     """
-    whole = {"source_id": recordings.index, "source_channel": 0, "source_offset": 0.0}
-    recordings = recordings.assign(**{k: v for k, v in whole.items() if k not in recordings})
+    # A store of format 1 lacks these columns.
+    usual = {
+        "source_id": recordings.index,
+        "source_channel": 0,
+        "source_offset": 0.0,
+        "caveats": "",
+    }
+    recordings = recordings.assign(**{k: v for k, v in usual.items() if k not in recordings})
     rows = recordings[list(Target._fields)].itertuples(name=None)
     targets = {id_: Target(*row) for id_, *row in rows}
     names, reference = Names(targets), Reference()

@@ -13,7 +13,7 @@ class Target(NamedTuple):
     """What labels need to know of a row of `recordings`."""
 
     status: str
-    message: str
+    caveats: str
     duration: float
     rate: int
     path: str
@@ -58,7 +58,7 @@ def fault(labels: Labels, target: Target) -> str:
     if not len(labels.spans) or labels.name == "uem":
         return ""
     end, lengths = labels.spans.max(), labels.spans[:, 1] - labels.spans[:, 0]
-    if end > 1.5 * target.duration + 1 and "cut short" not in target.message:
+    if end > 1.5 * target.duration + 1 and "cut_short" not in target.caveats:
         return (
             f"its labels run to {end:g} s, but the recording lasts {target.duration:g} s; "
             "are they for other audio, or in other units?"

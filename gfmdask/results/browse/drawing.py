@@ -11,9 +11,9 @@ from PIL import Image
 from gfmdask.io.references import Labels
 from gfmdask.results.choice import Period
 
-WIDTH, HEIGHT = 640, 176  # Pixels.
-RANGE_DB = 55
-WINDOW = 0.008  # Seconds of a Hann window, which blurs about 250 Hz, as Praat's default does.
+WIDTH, HEIGHT = 560, 176  # Pixels.
+RANGE_DB = 50
+WINDOW = 0.006  # Seconds of a Hann window. It blurs 240 Hz, and so hides most voices' harmonics.
 EMPHASIS_FROM = 300  # Hz. Above it, each octave is drawn 6 dB stronger.
 F0_TOPS = (300, 500, 1000)  # Hz. The f0 axis ends at the first of these that holds the track.
 MOST_LABELS = 80  # In a tier of one picture. More would have no room for a letter.
