@@ -6,6 +6,7 @@ import sys
 NAMES = (
     "segments",
     "speech",
+    "speakers",
     "tracks",
     "syllables",
     "labels",

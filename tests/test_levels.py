@@ -24,7 +24,7 @@ def levels(samples, rate, cuts=()):
 
 def quality(samples, rate):
     tracks = levels(samples, rate)
-    tracks |= {"noise": tracks["power"] * np.nan, "has_music": tracks["peak"] < 0}
+    tracks |= {"noise_power": tracks["channel_power"] * np.nan, "has_music": tracks["peak"] < 0}
     found = spans.span_quality(tracks, np.array([0]), np.array([len(tracks["peak"])]))
     return {name: float(values[0]) for name, values in found.items()}
 
@@ -49,7 +49,7 @@ def test_levels_do_not_depend_on_the_pieces(rate, length, channels, cuts):
     samples = np.random.default_rng(length).standard_normal((length, channels)).clip(-1.7, 1.7)
     whole = levels(samples, rate)
     assert len(whole["peak"]) == GRID.count(length, rate)
-    assert np.isfinite(whole["power"]).sum(axis=1).tolist()[-1] == channels % MOST_CHANNELS
+    assert np.isfinite(whole["channel_power"]).sum(axis=1).tolist()[-1] == channels % MOST_CHANNELS
     assert whole["peak"].max() == pytest.approx(abs(samples).max(), rel=0.005)
     np.testing.assert_equal(levels(samples, rate, cuts), whole)
 
@@ -118,10 +118,10 @@ def test_noise_is_that_of_the_pauses_nearby_and_not_of_padding():
 @given(st.lists(st.tuples(st.integers(0, 199), st.integers(1, 200), st.integers(0, 2)), max_size=6))
 def test_spans_agree_with_plain_sums(chosen):
     rng = np.random.default_rng(0)
-    tracks = {name: rng.random(400) for name in ("peak", "clipped")}
-    tracks |= {"power": 1 + rng.random((400, 2)), "noise": rng.random((400, 2)) / 2}
-    tracks |= {"bandwidth": rng.uniform(3000, 8000, 400), "has_music": rng.random(400) < 0.3}
-    tracks["noise"][1::3] = np.nan
+    tracks = {name: rng.random(400) for name in ("peak", "clipped_share")}
+    tracks |= {"channel_power": 1 + rng.random((400, 2)), "noise_power": rng.random((400, 2)) / 2}
+    tracks |= {"cutoff": rng.uniform(3000, 8000, 400), "has_music": rng.random(400) < 0.3}
+    tracks["noise_power"][1::3] = np.nan
     first, length, channel = np.array(chosen, int).reshape(-1, 3).T
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spans, "BLOCK", 64)
@@ -129,14 +129,16 @@ def test_spans_agree_with_plain_sums(chosen):
     for row, (start, count, number) in enumerate(chosen):
         own = {name: values[start : start + count] for name, values in tracks.items()}
         columns = [number - 1] if number else [0, 1]
-        power, noise = (own[name][:, columns].mean(axis=1) for name in ("power", "noise"))
+        power, noise = (
+            own[name][:, columns].mean(axis=1) for name in ("channel_power", "noise_power")
+        )
         ratio = power[noise > 0].sum() / np.nansum(noise) - 1 if (noise > 0).any() else np.nan
         expected = {
             "peak_db": 20 * np.log10(own["peak"].max()),
             "level_db": 10 * np.log10(power.mean()),
-            "clipped": own["clipped"].mean(),
+            "clipped": own["clipped_share"].mean(),
             "snr_db": 10 * np.log10(ratio),
-            "bandwidth": np.exp(np.average(np.log(own["bandwidth"]), weights=power)),
+            "bandwidth": np.exp(np.average(np.log(own["cutoff"]), weights=power)),
             "music": own["has_music"].mean(),
         }
         assert {name: found[name][row] for name in found} == pytest.approx(expected, nan_ok=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-TOLERANCES = {"phones": 0.02, "changes": 0.5}
+TOLERANCES = {"phones": 0.02, "changes": 0.5, "speakers": 0.5}
 _ROUNDING = 1e-9
 
 
@@ -66,9 +66,6 @@ class SpeechCounts:
             "speech_seconds": self.speech,
             "seconds": self.speech + self.nonspeech,
         }
-
-
-Counts = BoundaryCounts | SpeechCounts
 
 
 def count_boundaries(

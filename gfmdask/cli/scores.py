@@ -10,7 +10,7 @@ import click
 
 from gfmdask.cli.options import encoding_option
 
-_HEADINGS = {"f1": "F1", "r_value": "R-value", "false_alarm": "false alarm"}
+_HEADINGS = {"der": "DER", "f1": "F1", "r_value": "R-value", "false_alarm": "false alarm"}
 
 
 def reference_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -33,7 +33,7 @@ def reference_options(command: Callable[..., None]) -> Callable[..., None]:
             "--tolerance",
             type=float,
             metavar="SECONDS",
-            help="How near a boundary must be [default: 0.5 for changes, otherwise 0.02].",
+            help="How near a boundary must be [default: 0.5 for changes and speakers, else 0.02].",
         ),
         encoding_option,
         click.option("--json", "as_json", is_flag=True, help="Print JSON, with nothing rounded."),

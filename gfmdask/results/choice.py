@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from gfmdask.analysis.frame_times import first_frames
 from gfmdask.errors import InputError
 from gfmdask.io.names import composed
 from gfmdask.io.store.reader import StoreReader
@@ -118,11 +119,6 @@ class Period(NamedTuple):
 
 
 WHOLE = Period()
-
-
-def first_frames(times: np.ndarray, hop: float) -> np.ndarray:
-    """The first frame that is centred at or after each time."""
-    return np.ceil(np.minimum(times / hop, 2**53).round(6)).astype(int)
 
 
 def frame_hop(reader: StoreReader, stage: str) -> float:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gfmdask.results.choice import first_frames, frame_hop
+from gfmdask.analysis.frame_times import span_frames
+from gfmdask.results.choice import frame_hop
 from gfmdask.results.rows import Rows, in_batches
 
 MEANS = ("tonality", "error_db", "n_components")
@@ -13,14 +14,9 @@ def segment_means(segments: Rows, name: str) -> np.ndarray:
     """Over the frames that are centred in each segment or, if there is none, the nearest one."""
     reader, hop = segments.reader, frame_hop(segments.reader, "gfm")
     origin, frames = reader.extent("gfm", segments.place)
-    first = np.maximum(first_frames(segments["start"], hop), 0)
-    counts = np.minimum(first_frames(segments["end"], hop), frames) - first
-    middle = (segments["start"] + segments["end"]) / 2
-    nearest = np.clip(np.floor(middle / hop + 0.5), 0, frames - 1)  # Of two, the later, as xarray.
-    first = np.where(counts > 0, first, nearest.astype(int))
-    first += origin
+    first, stop = origin + span_frames(segments["start"], segments["end"], hop, frames)
     sums, known = np.zeros((2, len(segments)))
-    for segment, offset in in_batches(np.maximum(counts, frames > 0), BATCH_FRAMES):
+    for segment, offset in in_batches(stop - first, BATCH_FRAMES):
         values = reader.cache("gfm", name).take(first[segment] + offset)
         present = values >= 0  # What is missing is NaN, or -1.
         sums += np.bincount(segment, np.where(present, values, 0), len(segments))

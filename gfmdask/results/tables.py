@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gfmdask.errors import InputError
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.results import harmonics
+from gfmdask.results import harmonics, quality
 from gfmdask.results.choice import WHOLE, Period, frame_times
 from gfmdask.results.means import MEANS, segment_means
 from gfmdask.results.rows import Extents, Kind, Rows
@@ -102,7 +102,13 @@ def segments(reader: StoreReader, tiers: Sequence[str]) -> Table:
         **_stored(pa.string(), "label"),
         **means,
     }
-    return Table(reader, tiers, "segments", columns | own_columns(reader, tiers))
+    columns |= own_columns(reader, tiers)
+    for name in quality.NAMES if reader.has_built_in("quality") else ():
+        if name not in columns or pa.types.is_floating(columns[name].type):
+            columns[name] = Column(
+                pa.float32(), functools.partial(quality.segment_quality, name=name)
+            )
+    return Table(reader, tiers, "segments", columns)
 
 
 def own_columns(reader: StoreReader, tiers: Sequence[str]) -> dict[str, Column]:

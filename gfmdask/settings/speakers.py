@@ -12,8 +12,10 @@ MOST_SPEAKERS = 100
 class SpeakerSettings(Section):
     count: int = Field(0, ge=0, le=MOST_SPEAKERS)
     """The number of speakers in each recording; 0 finds it."""
-    sensitivity: float = Field(1.0, ge=0.1, le=10)
+    sensitivity: float = Field(1.0, ge=1e-3, le=1e3)
     """Higher finds more speakers, if their number is not given."""
+    shortest_pause: float = Field(0.5, ge=0, le=10)
+    """Seconds. A shorter pause does not end a turn."""
     channels: bool = True
     """Go by channel in a recording whose channels carry different talkers."""
 

@@ -1,6 +1,6 @@
-"""Write gfmdask/analysis/networks/speakers.npz: `python -m jobs.speaker_network CACHE`.
+"""Write gfmdask/analysis/networks/speakers.npz: `python -m jobs.speaker_network [CACHE]`.
 
-It needs Debian 12, GFMDASK_DATA, the extra `benchmarks` and `pip install --no-deps resemblyzer`.
+It needs Debian 12, GFMDASK_DATA, the extra `training` and `pip install --no-deps resemblyzer`.
 Downloads and the made-up voices are kept in the folder CACHE. It takes 15 minutes on one core.
 """
 
@@ -15,7 +15,7 @@ from gfmdask.analysis.networks.network import WEIGHTS_FOLDER
 from jobs.speaker_network.speakers import real_speakers
 from jobs.speaker_network.student import Student, finished, train
 from jobs.speaker_network.voices import make_voices
-from jobs.training.sources import RATE, SOUNDS, cached, clips
+from jobs.training.sources import CACHE, RATE, SOUNDS, cached, clips
 
 VOICES_EACH, STEPS = 56, 6500
 
@@ -46,4 +46,4 @@ def main(cache: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]) if sys.argv[1:] else CACHE)

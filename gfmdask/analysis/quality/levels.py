@@ -18,15 +18,17 @@ _FRAME = ("frame",)
 LEVELS = (
     Variable("peak", _FRAME, "float32", "1", "Greatest magnitude of a sample in any channel", 7),
     Variable(
-        "power",
+        "channel_power",
         ("frame", "channel"),
         "float32",
         "1",
         "Mean square of each channel's samples, without DC; NaN for channels that are not there",
         bits=4,
     ),
-    Variable("clipped", _FRAME, "float32", "1", "Share of the samples that are clipped", bits=7),
-    Variable("bandwidth", _FRAME, "float32", "Hz", "Where the spectrum of these 2 s ends", bits=10),
+    Variable(
+        "clipped_share", _FRAME, "float32", "1", "Share of the samples that are clipped", bits=7
+    ),
+    Variable("cutoff", _FRAME, "float32", "Hz", "Where the spectrum of these 2 s ends", bits=10),
 )
 
 
@@ -81,7 +83,7 @@ def _measure(channels: np.ndarray, edges: np.ndarray, rate: float) -> dict[str, 
     power[:, : energy.shape[1]] = energy / counts[:, None]
     return {
         "peak": peak,
-        "power": power,
-        "clipped": clipped / (counts * len(channels)),
-        "bandwidth": bandwidths(np.array(spectra), rate).repeat(np.diff(cells)),
+        "channel_power": power,
+        "clipped_share": clipped / (counts * len(channels)),
+        "cutoff": bandwidths(np.array(spectra), rate).repeat(np.diff(cells)),
     }

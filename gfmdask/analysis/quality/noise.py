@@ -5,6 +5,19 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from gfmdask.analysis.schema import Variable
+
+BACKGROUND = (
+    Variable(
+        "noise_power",
+        ("frame", "channel"),
+        "float32",
+        "1",
+        "Mean square of the noise under speech, in each channel; NaN outside speech",
+    ),
+    Variable("has_music", ("frame",), "bool", "1", "Whether music is heard"),
+)
+
 # In frames. A cell's noise is judged from so many frames on each side of it.
 CELL, REACH = 200, 400
 TAIL = 8  # This close to speech, a pause still holds some of it.

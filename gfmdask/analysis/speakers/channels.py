@@ -25,7 +25,8 @@ NO_ECHO, FAINT, FAINTEST = 5.0, 14.0, 30.0
 # The rest are in steps.
 LEAST_TALK = 8  # In which a channel must lead, to have a talker.
 ECHO = 9  # On each side, in which bleed may arrive.
-SHORTEST_REMARK, SHORTEST_PAUSE, REACH = 3, 13, 8
+SHORTEST_REMARK = 3
+REACH = 8  # So far from a talker, speech that no channel claims is that talker's.
 
 
 class Talkers(NamedTuple):
@@ -130,11 +131,11 @@ def _remarks(levels: np.ndarray, heard: np.ndarray, talkers: Talkers) -> list[np
     return found
 
 
-def _widened(remarks: list[np.ndarray], speech: np.ndarray) -> list[np.ndarray]:
-    """Give speech that no channel claims to the talker beside it, and close short pauses."""
+def _widened(remarks: list[np.ndarray], speech: np.ndarray) -> np.ndarray:
+    """Give speech that no channel claims to the talker beside it."""
     talking = np.array(remarks)
     claimed, left = np.flatnonzero(talking.any(0)), np.flatnonzero(speech & ~talking.any(0))
     if len(claimed):
         closest = claimed[nearest(left, claimed)]
         talking[:, left] = talking[:, closest] & (abs(closest - left) <= REACH)
-    return [bridged(each, SHORTEST_PAUSE) & speech for each in talking]
+    return talking & speech

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gfmdask.analysis.features.bands import MELS
 from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.networks.network import shipped_network
+from gfmdask.analysis.networks.speech import read_power
 from gfmdask.analysis.speakers.steps import BLOCK, FRAMES, STEP, whole_steps
 
 PEAK_FRAMES = 101  # Power is a share of the greatest within half a second on each side.
@@ -38,10 +40,9 @@ def embed(features: Features, steps: np.ndarray, levels: np.ndarray) -> tuple[Sn
     vectors = []
     for block in np.unique(blocks).tolist():
         own = slice(*np.searchsorted(blocks, [block, block + 1]))
-        span = slice(steps[own][0] * FRAMES, (steps[own][-1] + 1) * FRAMES)
-        mel, level = (whole_steps(features.arrays[name][span]) for name in ("mel", "level"))
-        frames = ((steps[own, None] - steps[own][0]) * FRAMES + np.arange(FRAMES)).ravel()
-        power = np.square(mel[frames] * level[frames, None])
+        first, last = steps[own][[0, -1]]
+        power = whole_steps(read_power(features, first * FRAMES, (last + 1) * FRAMES))
+        power = power.reshape(last + 1 - first, FRAMES, -1)[steps[own] - first].reshape(-1, MELS)
         vectors.append(np.add.reduceat(network(network_input(power)), np.flatnonzero(starts[own])))
     snippet = starts.cumsum() - 1
     snippets = Snippets(np.concatenate(vectors), np.bincount(snippet) * STEP, pauses[starts] * STEP)

@@ -8,7 +8,7 @@ import numpy as np
 
 from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.schema import Variable
-from gfmdask.analysis.scoring import intersection
+from gfmdask.analysis.scoring import intersection, union
 from gfmdask.analysis.speakers import steps
 from gfmdask.analysis.speakers.channels import talking_channels
 from gfmdask.analysis.speakers.clustering import find_voices, share_out, sound_alike
@@ -37,7 +37,8 @@ class Source(NamedTuple):
 def find_turns(
     features: Features, speech: np.ndarray, settings: SpeakerSettings
 ) -> dict[str, np.ndarray]:
-    """The rows of the tier, which lie within the spans `speech`. It reads mel, level and power."""
+    """The rows of the tier, from the spans of `speech` and the features mel and levels."""
+    speech = union(speech, settings.shortest_pause)
     sources = _sources(features, speech, settings) if len(speech) else {}
     if settings.count and len(sources) > 1:
         voices = share_out([each.snippets for each in sources.values()], settings.count)
@@ -61,7 +62,7 @@ def speech_spans(tier: Mapping[str, np.ndarray]) -> np.ndarray:
 
 def channel_levels(features: Features) -> np.ndarray:
     """In dB, over (step, channel)."""
-    power = features.arrays["power"]
+    power = features.arrays["channel_power"]
     return steps.step_levels(power, [slice(int(np.isfinite(power[:1]).sum()))], 1)
 
 
@@ -78,10 +79,11 @@ def _sources(features: Features, spans: np.ndarray, settings: SpeakerSettings) -
     if (
         settings.channels
         and settings.count != 1
-        and np.isfinite(features.arrays["power"][:1][0, 1])
+        and np.isfinite(features.arrays["channel_power"][:1][0, 1])
     ):
         talking = talking_channels(channel_levels(features), speech)
-        talking = {channel: marks for channel, marks in talking.items() if marks.any()}
+        pause = round(settings.shortest_pause / steps.STEP)
+        talking = {k: steps.bridged(v, pause) & speech for k, v in talking.items() if v.any()}
         if 1 < len(talking) <= (settings.count or len(talking)):
             overlap = np.sum(list(talking.values()), axis=0) > 1
             found = {channel: source(marks, marks & ~overlap) for channel, marks in talking.items()}

@@ -16,7 +16,7 @@ DIP_STEPS = 3  # With no pause to cut in, the quietest stretch of so many steps 
 def find_utterances(
     features: Features, turns: Mapping[str, np.ndarray], settings: UtteranceSettings
 ) -> dict[str, np.ndarray]:
-    """The rows of the tier, from those of `speakers`. It reads level and power."""
+    """The rows of the tier, from those of `speakers`. It reads level and channel_power."""
     found = []
     for channel in np.unique(turns["channel"]).tolist():
         own = np.flatnonzero(turns["channel"] == channel)

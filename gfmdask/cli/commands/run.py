@@ -11,6 +11,7 @@ from gfmdask.cli.options import cluster_options, encoding_option
 FLAGS = {
     "channels": "audio.channels",
     "sound_track": "audio.sound_track",
+    "speakers": "speakers.count",
     "tiers": "outputs.tiers",
     "gfm": "outputs.gfm",
     "spectrogram": "outputs.spectrogram",
@@ -44,6 +45,9 @@ def switch(name: str, help: str) -> Any:
     metavar="LIST",
     callback=lambda _, __, text: None if text is None else text.replace(",", " ").split(),
     help="Such as phones,speech [default: all].",
+)
+@click.option(
+    "--speakers", type=int, metavar="N", help="How many speak in each recording [default: found]."
 )
 @switch("spectrogram", "Keep the spectrogram. Without it, there are no mixtures or tracks either.")
 @switch("gfm", "Fit the mixtures.")

@@ -8,6 +8,7 @@ import numpy as np
 from gfmdask.errors import InputError
 from gfmdask.io.references.files import READERS
 from gfmdask.io.references.labels import Labels
+from gfmdask.io.references.lines import UNNAMED_SPEAKER
 from gfmdask.io.references.matching import Reference
 
 PAUSES = frozenset(
@@ -42,8 +43,10 @@ def choose_tiers(
     roles = {name: _roles(name, reference.tiers[name].values()) for name in picked or names}
     if tiers and picked:
         return dict.fromkeys(tiers, picked)
-    wanted = tiers or ("phones", "speech", "changes")
+    wanted = tiers or ("phones", "speech", "changes", *{"speakers"}.intersection(held))
     plan = {tier: [name for name in roles if tier in roles[name]] for tier in wanted}
+    if "changes" in plan.get("changes", ()):  # A store's own export has speakers beside it.
+        plan["changes"] = [name for name in plan["changes"] if "speakers" not in roles[name]]
     for tier in tiers:
         # Phones tell speech from silence too, and a lone tier is the one that is meant.
         phones = [name for name in roles if "phones" in roles[name] and tier == "speech"]
@@ -78,14 +81,15 @@ def kind_by_name(name: str) -> str:
 
 
 def _roles(name: str, tiers: Collection[Labels]) -> list[str]:
-    if kind := kind_by_name(name):
-        return [kind]
     spoken = {label.casefold() for labels in tiers for label in labels.labels}
+    named = ["speakers"] * bool(spoken - PAUSES_AMONG_SPEAKERS - {UNNAMED_SPEAKER.casefold()})
+    if kind := kind_by_name(name):
+        return [kind, *named] if kind == "changes" and "change" not in name.casefold() else [kind]
     spoken -= PAUSES_AMONG_SPEAKERS if name in TURN_FORMATS else PAUSES
     if spoken in ({"speech"}, {"sounding"}):
         return ["speech"]
     if name in TURN_FORMATS:
-        return ["speech", "changes"]
+        return ["speech", "changes", *named]
     lengths = np.concatenate([np.diff(labels.spans).ravel() for labels in tiers])
     if name in _FORMATS and lengths.any() and np.median(lengths) < _LONGEST_TYPICAL_PHONE:
         return ["phones"]

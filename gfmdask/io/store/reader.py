@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from gfmdask.stages.stage import Inputs
 
 FEATURE_STEP = (160, 16_000)  # Samples between two frames of the features, and their rate.
+_INNER = ("features", "quality")  # Groups of frames that other results are made from.
 _LEADING = ("recording", "status", "message", "duration", "path", "rate", "channels")
 
 
@@ -50,7 +51,7 @@ class StoreReader:
         self.track_stages = [
             name
             for name, each in self.schemas.items()
-            if each.frames and each.frames.axis == "feature" and each.frames.group != "features"
+            if each.frames and each.frames.axis == "feature" and each.frames.group not in _INNER
         ]
         """The stages that give tracks: variables every 10 ms that are meant for people."""
         self.ready = np.concatenate([each.ready for each in self.stores])
@@ -150,6 +151,10 @@ class StoreReader:
         tier = self.schemas[name].tier
         assert tier is not None
         return tier
+
+    def has_built_in(self, stage: str) -> bool:
+        """Whether the store has gfmdask's stage of this name, and not only a user's tier."""
+        return stage in self.schemas and self.schemas[stage].origin == "built-in"
 
     def check_stage(self, stage: str) -> None:
         if stage not in self.stages:

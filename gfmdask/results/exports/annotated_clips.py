@@ -17,14 +17,7 @@ def write_annotated_clips(reader: StoreReader, spans: pa.Table, options: Options
     """Returns how many of the files were there already."""
     clips = plan_clips(reader, spans, options.rate)
     names = {f"{clip.name}.{suffix}" for clip in clips for suffix in ("wav", "TextGrid")}
-    with resumable_folder(
-        reader,
-        options.out,
-        names,
-        recipe=options.rate,
-        overwrite=options.overwrite,
-        skip_existing=options.skip_existing,
-    ) as (folder, left):
+    with resumable_folder(reader, names, options) as (folder, left):
         write_clips([clip for clip in clips if f"{clip.name}.wav" in left], folder, options.client)
         clips = [clip for clip in clips if f"{clip.name}.TextGrid" in left]
         clips.sort(key=lambda clip: reader.places[clip.recording])

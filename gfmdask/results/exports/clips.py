@@ -104,13 +104,13 @@ def write_clips(clips: list[Clip], folder: Path, client: Any = None) -> None:
             raise InputError(f"the cluster's workers do not share the folder {folder}")
 
 
-def tasks(clips: list[Clip]) -> Iterator[list[Clip]]:
+def tasks(clips: list[Clip], least: float = TASK_SECONDS) -> Iterator[list[Clip]]:
     """The distinct clips, in lists of whole recordings, in the order in which they are stored."""
     distinct = {clip.name: clip for clip in clips}.values()
     task: list[Clip] = []
     seconds = 0.0
     for clip in sorted(distinct, key=lambda clip: (clip.sound.stored_at, clip.first)):
-        if seconds > TASK_SECONDS and clip.recording != task[-1].recording:
+        if seconds > least and clip.recording != task[-1].recording:
             yield task
             task, seconds = [], 0.0
         task.append(clip)

@@ -25,6 +25,9 @@ FORMATS = {
     "lhotse": Format((".jsonl",), "supervisions.jsonl.gz", speech_only=True),
     "kaldi": Format((), "segments", speech_only=True),
     "clips": Format(cuts_audio=True),
+    "nemo": Format(cuts_audio=True),
+    "lhotse-cuts": Format(cuts_audio=True),
+    "webdataset": Format(cuts_audio=True),
 }
 
 

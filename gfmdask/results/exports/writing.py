@@ -22,11 +22,18 @@ from gfmdask.results.exports.annotated_clips import write_annotated_clips
 from gfmdask.results.exports.formats import FORMATS, Format, Options
 from gfmdask.results.exports.one_file import WRITERS
 from gfmdask.results.exports.queried import queried_extents
+from gfmdask.results.exports.training_sets import write_lhotse_cuts, write_nemo
+from gfmdask.results.exports.webdataset import write_webdataset
 from gfmdask.results.output import STANDARD_OUTPUT, local_path, new_file, new_files
 from gfmdask.results.rows import Extents
 from gfmdask.results.spans import places_of, queried_spans, tier_spans
 
-CLIP_WRITERS = {"clips": write_annotated_clips}
+CLIP_WRITERS = {
+    "clips": write_annotated_clips,
+    "nemo": write_nemo,
+    "lhotse-cuts": write_lhotse_cuts,
+    "webdataset": write_webdataset,
+}
 """Each takes a reader, the spans and the options, and counts the files that it kept."""
 
 
@@ -54,11 +61,12 @@ def export(
     skip_existing: bool = False,
     client: Any = None,
 ) -> Exported:
-    """Write segments as csv, parquet, textgrid, eaf, audacity, rttm, lhotse, kaldi or clips.
+    """Write segments as csv, parquet, textgrid, eaf, audacity, rttm, lhotse or kaldi, or cut
+    their audio as clips, nemo, lhotse-cuts or webdataset.
 
     `out` is a file, whose suffix may stand for `format`, or a folder for the formats of many files.
     `recordings` are ids, or patterns such as "s01/*". By default all tiers are written, but only
-    `speech` as rttm, lhotse and kaldi, and `utterances` as clips. In place of `tiers`, the SQL of
+    `speech` as rttm, lhotse and kaldi, and `utterances` as audio. In place of `tiers`, the SQL of
     `query` may give the spans, as the columns `recording`, `start` and `end`.
 
     Clips have the audio's own rate, or `rate`, and are cut on threads or by the Dask `client`.

@@ -19,6 +19,8 @@ from gfmdask.results.plots.figures import frame_figure, recording_figure
 from gfmdask.results.plots.style import save
 from gfmdask.results.report import statistics
 from gfmdask.results.report.charts import chart
+from gfmdask.results.report.quality import recordings_quality
+from gfmdask.results.report.talk import talk_times
 
 WORST_LISTED, WORST_DRAWN = 10, 2
 SAMPLE_SECONDS = 8.0
@@ -54,7 +56,10 @@ def _facts(reader: StoreReader, samples: int) -> dict[str, Any]:
     lengths.add(reader.column("duration")[places])
     tiers = {tier: statistics.segment_lengths(reader, places, tier) for tier in reader.tiers}
     fits = statistics.fits(reader, places, WORST_LISTED) if "gfm" in reader.stages else None
-    distributions = [lengths, *tiers.values(), *(fits.distributions if fits else ())]
+    talk = talk_times(reader, places, MOST_IDS) if reader.has_built_in("speakers") else None
+    quality = recordings_quality(reader, places) if reader.has_built_in("quality") else None
+    distributions = [lengths, *tiers.values()]
+    distributions += [each for part in (talk, quality, fits) if part for each in part.distributions]
     return {
         "name": printable(os.path.basename(reader.url)),
         "version": __version__,
@@ -68,6 +73,8 @@ def _facts(reader: StoreReader, samples: int) -> dict[str, Any]:
         "charts": [chart(each) for each in distributions if each.count],
         "failures": _by_message(reader, status == "failed"),
         "caveats": _by_message(reader, (status == "ok") & (reader.column("message") != "")),
+        "talk": talk if talk and talk.recordings else None,
+        "quality": quality,
         "most_causes": MOST_CAUSES,
         "most_ids": MOST_IDS,
         "fits": fits if fits and fits.worst else None,

@@ -26,7 +26,8 @@ class Distribution:
         self.total, self.least, self.most = 0.0, np.inf, -np.inf
 
     def add(self, values: np.ndarray) -> None:
-        values = values[values >= 0].astype(float)  # What is missing is NaN, or -1.
+        """What is missing is NaN or, among whole numbers, -1."""
+        values = values[values >= (0 if self.scale == "whole" else -np.inf)].astype(float)
         warp = np.log if self.scale == "log" else np.asarray
         ends = self.edges[[0, -1]]
         counts, _ = np.histogram(warp(values.clip(*ends)), len(self.counts), tuple(warp(ends)))

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gfmdask.analysis.scoring import Counts
 from gfmdask.errors import InputError
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Names
-from gfmdask.results.scores.truth import read_truths
+from gfmdask.results.scores.truth import Counts, read_truths
 
 COLUMNS = ("start", "end", "label")
 

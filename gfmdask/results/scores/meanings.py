@@ -25,7 +25,7 @@ def plain_labels(reference: Reference, names: Sequence[str], tier: str) -> dict[
         name: {id_: _intervals(labels) for id_, labels in reference.tiers[name].items()}
         for name in names
     }
-    are_speakers = tier == "changes" and len(names) == 1
+    are_speakers = tier in ("changes", "speakers") and len(names) == 1
     said = {name: _said(name, tiers[name].values(), are_speakers) for name in names}
     if not any(any(each.labels) for by_id in tiers.values() for each in by_id.values()):
         said = {name: {"": "speech"} for name in names}  # Regions that are marked, but not named.

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gfmdask.analysis import scoring
+from gfmdask.analysis.speakers.scoring import SpeakerCounts, Turns, count_speakers
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.io.corpus.files import states
 from gfmdask.io.references import Labels, Reference, reference_for, stored_reference
@@ -17,6 +18,8 @@ from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location, absolute
 from gfmdask.results.choice import Names, listed
 from gfmdask.results.scores.meanings import plain_labels
+
+Counts = scoring.BoundaryCounts | scoring.SpeechCounts | SpeakerCounts
 
 # Labels that are placed by hand leave slivers between them, which are not gaps in the labelling.
 _SLIVER = 0.01
@@ -31,19 +34,36 @@ class Truth:
     tolerance: float | None
     """None in the tier speech."""
 
-    def count(self, segments: Mapping[str, np.ndarray]) -> scoring.Counts:
+    def count(self, segments: Mapping[str, np.ndarray]) -> Counts:
         """Score a recording's segments, given as the columns start, end and label."""
         if self.tolerance is None:
             spans = np.column_stack([segments["start"], segments["end"]])
             spoken = spans[segments["label"] == "speech"]
             return scoring.count_speech(self.spans, spoken, self.covered)
-        found = np.union1d(segments["start"], segments["end"])
+        return self.count_times(np.union1d(segments["start"], segments["end"]))
+
+    def count_times(self, found: np.ndarray) -> scoring.BoundaryCounts:
+        assert self.tolerance is not None
         return scoring.count_boundaries(self.spans, found, self.covered, self.tolerance)
 
 
 @dataclass(frozen=True)
+class SpeakerTruth:
+    turns: Turns
+    covered: np.ndarray
+    changes: Truth
+
+    def count(self, segments: Mapping[str, np.ndarray]) -> SpeakerCounts:
+        rows = zip(segments["start"], segments["end"], segments["label"], strict=True)
+        found = Labels.of(TURN_FORMATS[0], rows, is_points=False)
+        # A change that was found counts as lying in the middle of its pause or overlap.
+        changes = self.changes.count_times(_changes(found)[0].mean(axis=1))
+        return replace(count_speakers(self.turns, _turns(found), self.covered), changes=changes)
+
+
+@dataclass(frozen=True)
 class TierTruth:
-    recordings: dict[str, Truth]
+    recordings: dict[str, Truth | SpeakerTruth]
     against: list[str]
     """The reference's tiers that it comes from."""
     tolerance: float | None
@@ -117,18 +137,25 @@ def _tier_truth(
     if tier == "speech":
         tolerance = None
     marks_pauses = any("" in labels.labels for labels in by_id.values())
-    truths = {}
+    truths: dict[str, Truth | SpeakerTruth] = {}
     for id_, labels in by_id.items():
+        scored = np.array([[0, durations[id_]]])
+        if region := reference.tiers.get("uem", {}).get(id_):
+            scored = scoring.intersection(scored, region.spans)
         if tier == "speech":
-            spans = labels.spans[list(map(bool, labels.labels))]
+            spans = _turns(labels).spans
             covered = scoring.union(labels.spans) if marks_pauses else _ALWAYS
         else:
-            spans, covered = _changes(labels) if tier == "changes" else _edges(labels)
-        if region := reference.tiers.get("uem", {}).get(id_):
-            covered = scoring.intersection(covered, region.spans)
-        covered = scoring.intersection(covered, np.array([[0, durations[id_]]]))
-        truths[id_] = Truth(spans, covered, tolerance)
+            spans, covered = _changes(labels) if tier in ("changes", "speakers") else _edges(labels)
+        truths[id_] = truth = Truth(spans, scoring.intersection(covered, scored), tolerance)
+        if tier == "speakers":
+            labelled = scoring.intersection(labels.spans, scored) if marks_pauses else scored
+            truths[id_] = SpeakerTruth(_turns(labels), labelled, truth)
     return TierTruth(truths, sorted({labels.name for labels in by_id.values()}), tolerance)
+
+
+def _turns(labels: Labels) -> Turns:
+    return Turns(labels.spans[list(map(bool, labels.labels))], list(filter(None, labels.labels)))
 
 
 def _edges(labels: Labels) -> tuple[np.ndarray, np.ndarray]:

@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gfmdask.analysis.scoring import Counts
 from gfmdask.errors import InputError
 from gfmdask.io.settings_file import write_settings_file
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Names, listed
 from gfmdask.results.scores.evaluate import COLUMNS, in_store_order, total
-from gfmdask.results.scores.truth import TierTruth, read_truths
+from gfmdask.results.scores.truth import Counts, TierTruth, read_truths
 from gfmdask.settings.section import Section
 from gfmdask.stages.registry import STAGES, TIERS
 from gfmdask.stages.settings import Settings
