@@ -33,7 +33,7 @@ def _nemo_row(where: str, path: str, cells: dict[str, str]) -> Row:
     if not path:
         raise InputError(f"{where} has no path")
     id_ = next((cells.pop(key) for key in _NEMO_IDS if cells.get(key)), "")
-    offset, duration, problem = part_of(cells, where, duration_alone=True)
+    offset, duration, problem = part_of(cells, where)
     return Row(where, (Source(path),), id_, problem, cells, offset, duration)
 
 

@@ -23,9 +23,7 @@ def time_columns(columns: Mapping[str, Sequence[str]]) -> list[str]:
     return found if "offset" in found or "start" in found else []
 
 
-def part_of(
-    cells: Mapping[str, str], where: str, *, duration_alone: bool = False
-) -> tuple[float | None, float | None, str]:
+def part_of(cells: Mapping[str, str], where: str) -> tuple[float | None, float | None, str]:
     """A row's offset and duration in seconds, and why they cannot be used, if they cannot."""
     offset, start, end, duration = (_seconds(cells, name, where) for name in _TIME_COLUMNS)
     if offset is not None and start is not None and offset != start:
@@ -34,7 +32,7 @@ def part_of(
     if end is not None and (offset is not None or duration is None):
         offset = offset or 0.0
         duration = round(end - offset, 9)
-    if (offset is None and not duration_alone) or (not offset and duration is None):
+    if not offset and duration is None:
         return None, None, ""
     return offset, duration, part_problem(offset or 0, duration)
 
