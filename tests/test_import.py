@@ -46,6 +46,24 @@ def original(tmp_path_factory, client):
     return folder
 
 
+@pytest.fixture(scope="module")
+def parts(tmp_path_factory, client):
+    """Both channels of two parts of one file, each with a label from one RTTM file."""
+    folder = tmp_path_factory.mktemp("parts")
+    soundfile.write(folder / "call.wav", np.random.default_rng(0).normal(0, 0.1, (32_000, 2)), 8000)
+    (folder / "a.csv").write_text("id,path,offset,duration\nx,call.wav,0,2\ny,call.wav,2,2\n")
+    turns = [(1, 0.25), (2, 0.5), (1, 2.75), (2, 3)]
+    (folder / "a.rttm").write_text("".join(f"SPEAKER call {c} {t} 0.5 x x a\n" for c, t in turns))
+    store, outputs = folder / "a.zarr", LEAN | {"tiers": []}
+    gfmdask.run(
+        folder / "a.csv", store, client=client, outputs=outputs, audio={"channels": "split"}
+    )
+    gfmdask.import_labels(store, folder / "a.rttm", tiers="rttm:mine")
+    starts = gfmdask.open(store).segments().set_index("recording")["start"].to_dict()
+    assert starts == {"x-ch1": 0.25, "x-ch2": 0.5, "y-ch1": 0.75, "y-ch2": 1}
+    return store
+
+
 @pytest.fixture
 def mine(original, tmp_path):
     return shutil.copytree(original / "a.zarr", tmp_path / "a.zarr")
@@ -149,3 +167,15 @@ def test_public_label_files_go_in_and_come_out(data, tmp_path, client):
         assert sorted((row[0], row[2]) for row in found if row[2]) == sorted(
             (round(start * 1000), text) for start, _, text in own
         ), id_
+
+
+@pytest.mark.parametrize("form", ["textgrid", "eaf", "audacity", "csv", "rttm", "lhotse"])
+def test_channels_of_parts_of_a_file_get_their_own_exports_back(parts, tmp_path, form):
+    store = shutil.copytree(parts, tmp_path / "a.zarr")
+    gfmdask.export(store, f"{tmp_path}/out/", format=form, tiers="mine")
+    name = {"rttm": "rttm", "lhotse": "jsonl"}.get(form, "mine")
+    assert not gfmdask.import_labels(store, tmp_path / "out", tiers={name: "back"}).skipped
+    for id_ in gfmdask.open(store):
+        assert [row[:2] for row in rows(store, "back", id_) if row[2]] == [
+            row[:2] for row in rows(store, "mine", id_)
+        ]

@@ -70,8 +70,11 @@ def measure(
             yield batch
 
     answer = pa.RecordBatchReader.from_batches(schema, batches())
+    log = logging.getLogger("gfmdask")
+    if "tracks" not in reader.stages:
+        log.warning("The store has no f0, formants or other tracks; `run --tracks` adds them.")
     if note := unfinished(reader, [tier, *reader.track_stages]):
-        logging.getLogger("gfmdask").warning(note)
+        log.warning(note)
     if out is None or write is None:
         frame = answer.read_all().to_pandas()
         reader.check_current()
