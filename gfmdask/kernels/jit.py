@@ -1,12 +1,14 @@
 """The one way that a kernel is compiled: serial, without the GIL, and cached on disk."""
 
+import contextlib
 import functools
+import gc
 import hashlib
 import inspect
 import logging
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -29,33 +31,77 @@ def kernel(*, vector: bool = False, inline: bool = False) -> Callable[[Function]
     """Compile a function. `vector` lets sums be reordered, which SIMD loops need."""
 
     def compile_lazily(function: Function) -> Function:
-        folder = cache_folder(Path(inspect.getfile(function)).parent)
-        # numba reads its cache folder from a global, once, as it wraps the function.
-        theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-        try:
-            dispatcher = numba.njit(
-                cache=True,
-                nogil=True,
-                error_model="numpy",
-                fastmath=VECTOR_MATH if vector else False,
-                forceinline=inline,
-            )(function)
-        finally:
-            numba.config.CACHE_DIR = theirs
-        dispatcher.compile = functools.partial(_compile_alone, dispatcher.compile, folder)
-        return cast(Function, dispatcher)
+        return cast(Function, _Kernel(function, vector, inline))
 
     return compile_lazily
 
 
+class _Kernel:
+    """Other kernels call a bare form of it, with no wrapper for Python and no cache of its own.
+
+    Most kernels are never called from Python, so that spares a third of the compiling.
+    """
+
+    def __init__(self, function: Callable[..., Any], vector: bool, inline: bool) -> None:
+        functools.update_wrapper(self, function)
+        self._function = function
+        self._jit = functools.partial(
+            numba.njit,
+            nogil=True,
+            error_model="numpy",
+            fastmath=VECTOR_MATH if vector else False,
+            forceinline=inline,
+            no_cfunc_wrapper=True,
+        )
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self._for_python(*arguments, **options)
+
+    @functools.cached_property
+    def _numba_type_(self) -> Any:
+        """numba asks this of any object that it meets in a kernel."""
+        self._bare = self._jit(no_cpython_wrapper=True)(self._function)
+        return numba.typeof(self._bare)
+
+    @functools.cached_property
+    def _for_python(self) -> Callable[..., Any]:
+        folder = cache_folder(Path(inspect.getfile(self._function)).parent)
+        with global_compiler_lock:  # numba reads its cache folder from a global, as it wraps.
+            theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+            try:
+                dispatcher = self._jit(cache=True)(self._function)
+            finally:
+                numba.config.CACHE_DIR = theirs
+        dispatcher.compile = functools.partial(_compile_alone, dispatcher.compile, folder)
+        return dispatcher
+
+
 def _compile_alone(load_or_compile: Callable[[Any], Any], folder: Path, signature: Any) -> Any:
-    """One process compiles a kernel; the others wait, and then find it in the cache."""
+    """One process of a machine compiles a kernel; the others wait, and find it in the cache.
+
+    The lock is the machine's own, as the cache may be in a home folder that cannot hold locks.
+    """
     with (
         global_compiler_lock,
-        FileLock(folder / "lock", is_singleton=True),
+        FileLock(_private_folder() / f"{_digest(folder)}.lock", is_singleton=True),
         event.install_listener("numba:compile", _Announcer()),
+        _no_collecting(),
     ):
         return load_or_compile(signature)
+
+
+def _digest(folder: Path) -> str:
+    return hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+
+
+@contextlib.contextmanager
+def _no_collecting() -> Iterator[None]:
+    """Compiling makes millions of objects that stay, which Python would keep looking through."""
+    with contextlib.ExitStack() as stack:
+        if gc.isenabled():
+            gc.disable()
+            stack.callback(gc.enable)
+        yield
 
 
 class _Announcer(event.Listener):
@@ -67,7 +113,7 @@ class _Announcer(event.Listener):
         if not _Announcer.announced:
             _Announcer.announced = True
             logging.getLogger("gfmdask").warning(
-                "Compiling gfmdask's kernels. This takes a minute or so, once per install."
+                "Compiling gfmdask's kernels. This takes about half a minute, once per install."
             )
 
     def on_end(self, _: event.Event) -> None:
@@ -93,8 +139,13 @@ def cache_root() -> Path:
         root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:
-        root = Path(tempfile.gettempdir()) / f"gfmdask-{os.getuid()}"
-        root.mkdir(mode=0o700, exist_ok=True)
-        if root.lstat().st_uid != os.getuid():  # Its owner could put any code in it.
-            raise GfmdaskError("set NUMBA_CACHE_DIR to a folder that you can write to") from None
+        return _private_folder()
     return root
+
+
+def _private_folder() -> Path:
+    folder = Path(tempfile.gettempdir()) / f"gfmdask-{os.getuid() if os.name == 'posix' else 0}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if os.name == "posix" and folder.lstat().st_uid != os.getuid():  # It could hold any code.
+        raise GfmdaskError(f"{folder} is another user's; set TMPDIR to a folder of your own")
+    return folder
