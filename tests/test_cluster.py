@@ -160,3 +160,24 @@ def test_no_audio_or_array_passes_through_the_client(client, corpus, tmp_path):
 def test_a_local_cluster_takes_work_only_from_its_own_client(client):
     assert client.scheduler.address.startswith("tls://")
     assert client.cluster.security.require_encryption
+
+
+def test_a_cluster_that_cannot_start_and_a_corpus_of_none_get_a_message(corpus, tmp_path):
+    command = [
+        "bash",
+        "-c",
+        'ulimit -v 1200000; exec "$@"',
+        "-",
+        *GFMDASK,
+        "run",
+        corpus,
+        tmp_path / "s",
+    ]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert (ran.returncode, "ulimit -v" in ran.stderr, "Traceback" in ran.stderr) == (
+        1,
+        True,
+        False,
+    )
+    with pytest.raises(gfmdask.GfmdaskError, match="must be a path"):
+        gfmdask.run(None, tmp_path / "s")

@@ -25,6 +25,13 @@ class Commands(click.Group):
             raise  # click ends quietly when a reader such as `head` leaves.
         except (GfmdaskError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except (MemoryError, ImportError, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and "can't start new thread" not in str(error):
+                raise
+            raise click.ClickException(
+                f"{type(error).__name__}: {error}. There may be too little memory (see "
+                "`ulimit -v`), or the installation may be broken."
+            ) from error
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -42,14 +42,23 @@ def segment(
     if tier not in TIERS:
         raise SettingsError(f"tier must be one of {', '.join(TIERS)}, not {tier!r}")
     model = STAGES[tier].settings
-    sections, schemas = _plan(tier, model.checked(options) if model and options else None)
-    inputs = _streamed(*checked_audio(samples, rate), schemas, sections)
+    section = model.checked(options) if model and options else None
+    rows = computed(tier, *checked_audio(samples, rate), section).tiers[tier]
+    described = _plan(tier, section)[1][tier].tier
+    assert described is not None
+    return labelled(tier_columns(described), rows, {})
+
+
+def computed(
+    stage: str, samples: np.ndarray, rate: float, section: Section | None = None
+) -> Inputs:
+    """The results of a stage, and of all that it reads."""
+    sections, schemas = _plan(stage, section)
+    inputs = _streamed(samples, rate, schemas, sections)
     for name in schemas:
         if not STAGES[name].stream:
             inputs = with_stage(inputs, name)
-    described = schemas[tier].tier
-    assert described is not None
-    return labelled(tier_columns(described), inputs.tiers[tier], {})
+    return inputs
 
 
 def with_stage(inputs: Inputs, name: str) -> Inputs:

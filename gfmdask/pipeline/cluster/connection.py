@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError
 
 import dask.config
+import psutil
 from dask.system import CPU_COUNT
 from distributed import Client, Nanny, Scheduler, Security, SpecCluster, Status, wait
 from distributed.comm import CommClosedError
@@ -22,6 +23,7 @@ from gfmdask.pipeline.cluster.signals import uninterrupted
 
 MOST_LOCAL_WORKERS = max(1, min(CPU_COUNT, MEMORY_LIMIT // 2**30))
 FIRST_STARTS = 10
+LEAST_SPACE = 1_500_000_000  # Bytes of address space for a process.
 LOCAL_CONFIG = {
     # The run itself decides whether a worker's death was a recording's fault.
     "distributed.scheduler.allowed-failures": 0,
@@ -65,7 +67,8 @@ def local_cluster(workers: int) -> Iterator[Client]:
     }
     nanny = {"cls": _PatientNanny, "options": private | worker}
     with dask.config.set(LOCAL_CONFIG), _script_hidden(), contextlib.ExitStack() as stack:
-        with uninterrupted():  # Dask cannot close a cluster that is half started or half closed.
+        # Dask cannot close a cluster that is half started or half closed.
+        with uninterrupted(), _start_reported():
             cluster = SpecCluster(
                 scheduler={"cls": Scheduler, "options": private | {"port": 0, "dashboard": True}},
                 workers=dict.fromkeys(range(workers), nanny),
@@ -80,6 +83,24 @@ def local_cluster(workers: int) -> Iterator[Client]:
         finally:
             with uninterrupted():
                 stack.close()
+
+
+@contextlib.contextmanager
+def _start_reported() -> Iterator[None]:
+    try:
+        # With less, Dask may fail to start a thread, and then wait for it for ever.
+        if (
+            sys.platform == "linux"
+            and 0 <= psutil.Process().rlimit(psutil.RLIMIT_AS)[0] < LEAST_SPACE
+        ):
+            raise MemoryError("the address space is limited")
+        yield
+    except Exception as error:
+        cause = error.__cause__ or error
+        raise ClusterError(
+            f"the local workers cannot start ({type(cause).__name__}: {cause}). Each needs about "
+            "2 GB of address space; see `ulimit -v` and `ulimit -u`, or try --workers 1."
+        ) from None
 
 
 @contextlib.contextmanager

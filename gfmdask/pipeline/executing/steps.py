@@ -12,6 +12,7 @@ from gfmdask.pipeline.executing.backlog import Backlog
 from gfmdask.pipeline.executing.showing import Showing
 from gfmdask.pipeline.jobs.analyse import Analyse
 from gfmdask.pipeline.jobs.job import Job, Target
+from gfmdask.pipeline.jobs.warm_up import WarmUp, warm_mark
 from gfmdask.pipeline.planning.recipe import Recipe
 from gfmdask.pipeline.watcher import Watcher
 
@@ -33,12 +34,28 @@ class Execution:
         self._noted_at = 0.0
 
     def run(self, backlog: Backlog) -> None:
+        self._warm_up(backlog)
         self._stage_totals, self._reported_at = dict(backlog.stage_seconds), time.monotonic()
         self._first: Backlog | None = backlog
         try:
             self._workers.work(self._jobs, self._finish, self._fail, self._tick, self._divide)
         finally:
             self._note()
+
+    def _warm_up(self, backlog: Backlog) -> None:
+        built_in = (self._recipe.stages[name] for name in backlog.stage_seconds)
+        cold = [
+            each
+            for each in built_in
+            if each.origin == "built-in" and not warm_mark(each.name).exists()
+        ]
+        if len(cold) > 1 and self._workers.threads > 1:
+            cold.sort(key=lambda each: -each.core_seconds)  # The costliest have the most code.
+            self._workers.run_all(
+                "Compiling", [WarmUp(self._target, [], each.name) for each in cold]
+            )
+            for stage in cold:
+                warm_mark(stage.name).touch()
 
     def _jobs(self) -> Iterable[Job]:
         self._backlog, self._first = self._first or Backlog(self._store.plan, self._recipe), None
