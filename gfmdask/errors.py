@@ -5,7 +5,7 @@ from types import ModuleType
 
 
 class GfmdaskError(Exception):
-    """The root of all of them."""
+    """Every error that gfmdask raises on purpose is one of these."""
 
 
 class InputError(GfmdaskError, ValueError):

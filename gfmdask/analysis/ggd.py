@@ -13,6 +13,7 @@ from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
 from gfmdask.kernels.ggd.rows import COMPILED, fit_rows, optimize_rows
 from gfmdask.settings.ggd import GgdSettings
+from gfmdask.settings.keywords import with_keywords
 
 GGD_VARIABLES = (
     Variable("eta", (), "float64", "1", "Shape η of the GΓD"),
@@ -24,28 +25,24 @@ GGD_VARIABLES = (
 )
 
 
+@with_keywords(GgdSettings.model_fields)
 def fit_ggd(
-    data: xr.DataArray | ArrayLike,
-    *,
-    dim: Hashable | None = None,
-    method: str = "profile",
-    **options: Any,
+    data: xr.DataArray | ArrayLike, *, dim: Hashable | None = None, **options: Any
 ) -> xr.Dataset:
-    """Fit p(x) = γβ^η / 2Γ(η) · |x|^(ηγ−1) · exp(−β|x|^γ) along `dim`, by default the last.
+    """Fit the generalized gamma distribution along `dim`, by default the last.
+
+    Its density is p(x) = γβ^η / 2Γ(η) · |x|^(ηγ−1) · exp(−β|x|^γ).
 
     Gives `eta`, `beta`, `gamma`, `log_likelihood` (a sum, in nats), `converged` and `n_samples`
     over the other dims, lazily if `data` is a Dask array. Zeros, NaN and infinities are left
     out. Fewer than three values, or constant ones, give NaN and `converged=False`.
-
-    `method` is `profile`, `newton`, `sise`, `hessian`, `optimize` (with the option `optimizer`)
-    or `online` (with `forgetting` and `learning_rate`).
 
     >>> laplacian = np.random.default_rng(0).laplace(size=(2, 100_000))
     >>> fit = fit_ggd(xr.DataArray(laplacian, dims=("band", "time")), dim="time")
     >>> fit.eta.values.round(1), fit.gamma.values.round(1), bool(fit.converged.all())
     (array([1., 1.]), array([1., 1.]), True)
     """
-    settings = GgdSettings.checked({"method": method, **options})
+    settings = GgdSettings.checked(options)
     array, dim = _checked_data(data, dim)
     columns = xr.apply_ufunc(
         _fit,

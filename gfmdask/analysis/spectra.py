@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gfmdask.analysis.framing import Excerpt, Framer, Grid, checked_audio
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.spectra import power_spectra, raise_to_floor
+from gfmdask.settings.keywords import with_keywords
 from gfmdask.settings.spectrogram import SpectrogramSettings
 
 if TYPE_CHECKING:
@@ -24,13 +25,18 @@ POWER = Variable(
 )
 FREQUENCY = Variable("frequency", ("frequency",), "float64", "Hz", "Centre of the bin")
 TIME = Variable("time", ("frame",), "float64", "s", "Centre of the frame, from the start")
+_OPTIONS = {
+    "analysis_rate" if name == "rate" else name: field
+    for name, field in SpectrogramSettings.model_fields.items()
+}
 
 
+@with_keywords(_OPTIONS)
 def spectrogram(samples: ArrayLike, rate: float, **options: Any) -> "xr.DataArray":
     """The power of mono `samples` over `frame` and `frequency`; frame i is centred at i × hop.
 
-    `options` are the settings of `[spectrogram]`. As `rate` is the samples' own, the
-    analysis rate is `analysis_rate` here.
+    `rate` is the samples' own sampling rate, in Hz. The options are the settings of
+    `[spectrogram]`, whose `rate` is called `analysis_rate` here.
 
     >>> tone = np.sin(2 * np.pi * 1000 * np.arange(16_000) / 16_000)
     >>> power = spectrogram(tone, 16_000)

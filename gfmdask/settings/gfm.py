@@ -9,24 +9,27 @@ from gfmdask.settings.section import Section
 
 class GfmSettings(Section):
     components: int = Field(40, ge=1, le=1024)
-    """K, the most components that a frame may use."""
+    """The most Gaussians that a frame may use. The paper calls it K."""
     penalty: float = Field(0.01, ge=0, le=1e9)
-    """λ, the cost of a unit of precision, with x in units of the grid's mean spacing."""
+    """Higher favours broader Gaussians. It is the paper's λ: the cost of a unit of precision, with
+    frequency counted in bins (on an uneven grid, in its mean spacing)."""
     offset: float = Field(0.0, ge=0)
-    """c, in units of power. 0 fits the logs; far above the data, it fits the values themselves."""
+    """A power that is added before logarithms are taken, so that values far under it hardly count.
+    It is the paper's c. 0 fits the logarithms, and a very large one the values themselves."""
     price: float = Field(0.25, ge=0, le=1e9)
-    """How much a component must lower the objective to be kept. On a curve with little noise less
-    is asked, down to a hundredth of this."""
+    """How much a Gaussian must improve the fit to be kept, so higher keeps fewer. On a curve with
+    little noise it need improve it less, down to a hundredth of this."""
     target_db: float = Field(0.0, ge=0, le=100)
-    """Use as few components as reach this error in dB. 0 sets no target."""
+    """An error in dB, to be reached with as few Gaussians as possible. 0 sets no target."""
     solver: Literal["fast", "paper", "paper-squared", "em"] = "fast"
-    """The default, or the paper's Algorithm 1 with weights ρ or ρ², or its EM baseline."""
+    """How to fit: `fast` is gfmdask's own method, `paper` and `paper-squared` are two forms of the
+    paper's Algorithm 1, and `em` is its baseline, expectation-maximisation."""
     initial: Literal["peaks", "even"] = "peaks"
-    """Where the components start: on the curve's peaks, or evenly spaced."""
+    """Where the Gaussians start: on the curve's `peaks`, or at `even` distances."""
     iterations: int = Field(100, ge=0, le=100_000)
     """The most steps in one run of the solver. 0 gives the start itself."""
     tolerance: float = Field(0.02, ge=0, le=1)
-    """A frame has converged when steps change its objective by less than this share of it."""
+    """A frame has converged when steps change its misfit by less than this share of it."""
 
     @model_validator(mode="after")
     def _suit_the_solver(self) -> Self:

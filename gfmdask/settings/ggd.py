@@ -9,7 +9,7 @@ from gfmdask.settings.section import Section
 
 class GgdSettings(Section):
     method: Literal["profile", "newton", "sise", "hessian", "optimize", "online"] = "profile"
-    """The estimator."""
+    """The estimator: `profile`, `newton`, `sise`, `hessian`, `optimize` or `online`."""
     optimizer: Literal["trust-region", "quasi-newton", "nelder-mead"] = "trust-region"
     """For `optimize`: which of SciPy's minimisers."""
     forgetting: float = Field(0.0004, gt=0, le=0.1)

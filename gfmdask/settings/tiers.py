@@ -6,84 +6,134 @@ from pydantic import Field, model_validator
 
 from gfmdask.settings.section import Section
 
-MOST_STEPS = 1000  # In a tier's window, on which its memory depends.
+MOST_STEPS = 1000  # The most steps in a tier's window, since memory grows with their number.
 
 # Each is declared once, so that a tier need only give its own default.
 Sensitivity = Annotated[
-    float, Field(ge=1e-3, le=1e3, description="Higher finds more boundaries: divides the penalty.")
+    float,
+    Field(ge=1e-3, le=1e3, description="Higher finds more boundaries. `penalty` is divided by it."),
 ]
 CostName = Annotated[
     Literal["ggd", "scale", "gaussian"],
     Field(
-        description="A segment's model: a GΓD for each feature, a GΓD of which only the scale "
-        "changes, or one Gaussian with full covariance."
+        description="How a segment is modelled: `ggd` fits a generalized gamma distribution to "
+        "each feature, `scale` fits only that distribution's scale, and `gaussian` "
+        "fits one Gaussian to all the features."
     ),
 ]
 SearchName = Annotated[
     Literal["partition", "distbic"],
-    Field(description="Keep the best subset of candidates, or those with ΔBIC > 0 in one sweep."),
+    Field(
+        description="How candidates become boundaries: `partition` keeps the best set of them, "
+        "and `distbic` decides on each in turn, from left to right."
+    ),
 ]
 Window = Annotated[
     float,
-    Field(gt=0, le=1e4, description="The length of each of the GLRT's two windows, in seconds."),
+    Field(
+        gt=0,
+        le=1e4,
+        description="The length in seconds of the stretch that is compared on each side of a "
+        "possible boundary.",
+    ),
+]
+WindowRows = Annotated[
+    float,
+    Field(
+        gt=0,
+        le=1e4,
+        description="The number of rows that are compared on each side of a possible boundary.",
+    ),
 ]
 Smoothing = Annotated[
-    float, Field(ge=0, le=1, description="The half-width of the curve's low-pass, in windows.")
+    float,
+    Field(
+        ge=0,
+        le=1,
+        description="How far on each side the curve of change is smoothed before its peaks are "
+        "sought, as a share of `window`.",
+    ),
 ]
 Prominence = Annotated[
     float,
-    Field(ge=0, le=10, description="How far a peak of the distance must stand out to be tried."),
+    Field(
+        ge=0,
+        le=10,
+        description="How far a peak in the curve of change must stand out to be a candidate.",
+    ),
 ]
 Context = Annotated[
     float,
     Field(
         ge=0,
         le=20,
-        description="The windows on each side in which a boundary is placed and must earn its "
-        "penalty again; 0 leaves it as the search found it.",
+        description="How far on each side to look when a boundary is given its final place and "
+        "tested again, as a multiple of `window`. 0 skips that step.",
     ),
 ]
 Shortest = Annotated[
     float,
-    Field(
-        ge=0, le=1e5, description="The least length of a segment, in seconds; 0 is half a window."
-    ),
+    Field(ge=0, le=1e5, description="The shortest segment, in seconds. 0 means half of `window`."),
+]
+ShortestRows = Annotated[
+    float,
+    Field(ge=0, le=1e5, description="The shortest segment, in rows. 0 means half of `window`."),
 ]
 Penalty = Annotated[
-    float, Field(gt=0, le=1e3, description="The price of a boundary, as a multiple of the BIC's.")
+    float,
+    Field(
+        gt=0,
+        le=1e3,
+        description="How much evidence a boundary needs, as a multiple of what the Bayesian "
+        "information criterion (BIC) asks.",
+    ),
 ]
 Reward = Annotated[
     float,
-    Field(ge=0, le=1e3, description="The partition's discount on it, for a unit of prominence."),
+    Field(
+        ge=0,
+        le=1e3,
+        description="Under `partition`, the share of the penalty that is waived for each unit by "
+        "which a candidate's peak stands out.",
+    ),
 ]
 Spread = Annotated[
     float,
     Field(
         ge=1e-3,
         le=10,
-        description="The least deviation in a segment: of log|x| (ggd) or of x (gaussian).",
+        description="The smallest standard deviation that a segment's model may have: of the "
+        "features' logarithms under `ggd`, and of the features under `gaussian`.",
     ),
 ]
 FeatureName = Annotated[
-    Literal["bands", "cepstra"], Field(description="The stored features that the tier reads.")
+    Literal["bands", "cepstra"],
+    Field(description="What is compared: the levels in mel bands, or the cepstra."),
 ]
-Count = Annotated[int, Field(ge=1, le=20, description="How many features, from the lowest.")]
+Count = Annotated[
+    int, Field(ge=1, le=20, description="How many bands or cepstra are used, from the lowest up.")
+]
 Step = Annotated[
-    float, Field(ge=0.005, le=1, description="Seconds between the places that a boundary may take.")
+    float,
+    Field(
+        ge=0.005,
+        le=1,
+        description="The time in seconds between the places where a boundary may lie.",
+    ),
 ]
 
 
 class SegmenterSettings(Section):
-    """On a caller's own features, a row stands for a second."""
+    """The segmenter on a caller's own features, whose lengths are counted in rows."""
 
     sensitivity: Sensitivity = 1.0
     cost: CostName = "ggd"
     search: SearchName = "partition"
-    window: Window = 50
+    window: WindowRows = 50
     smoothing: Smoothing = 0.3
     prominence: Prominence = 0.03
     context: Context = 10
-    shortest: Shortest = 0
+    shortest: ShortestRows = 0
     penalty: Penalty = 1.2
     reward: Reward = 0
     spread: Spread = 0.01
@@ -95,6 +145,8 @@ class TierSettings(SegmenterSettings):
     features: FeatureName
     count: Count
     step: Step
+    window: Window
+    shortest: Shortest
     smoothing: Smoothing = 0
     prominence: Prominence = 0
 

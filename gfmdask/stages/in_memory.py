@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic.fields import FieldInfo
 
 from gfmdask.analysis.framing import checked_audio, pieces
 from gfmdask.analysis.schema import Schema, Variable, labelled
 from gfmdask.errors import SettingsError
 from gfmdask.kernels.rounding import keep_bits
+from gfmdask.settings.keywords import with_keywords
 from gfmdask.settings.section import Section
 from gfmdask.stages.batches import Streams, tier_columns
 from gfmdask.stages.registry import STAGES, TIERS
@@ -24,15 +26,33 @@ if TYPE_CHECKING:
 _DEFAULTS = dict(Settings())
 
 
+def _options_of_any_tier() -> dict[str, FieldInfo]:
+    """Tiers that share an option have different defaults for it, so its default here is None."""
+    defaults: dict[str, list[str]] = {}
+    types: dict[str, Any] = {}
+    for tier in TIERS:
+        if model := STAGES[tier].settings:
+            for name, field in model.model_fields.items():
+                defaults.setdefault(name, []).append(f"{field.default!r} for {tier}")
+                kind: Any = field.annotation
+                types[name] = kind | types.get(name)
+    return {
+        name: FieldInfo(annotation=types[name], default=None, description=", ".join(each) + ".")
+        for name, each in defaults.items()
+    }
+
+
+@with_keywords(_options_of_any_tier())
 def segment(
     samples: ArrayLike, rate: float, *, tier: str = "phones", **options: Any
 ) -> "xr.Dataset":
     """The segments of mono `samples` in one tier, exactly as a run finds them.
 
-    `options` are the settings of that tier's table. Over `segment`, the result has `start` and
-    `end` in seconds, `label`, and the tier's own columns. In the tiers that tile a recording,
-    those are the `glrt` and `delta_bic` of the boundary at the start (NaN in the first), and the
-    GΓD's `eta`, `beta` and `gamma` for each `feature`.
+    Over `segment`, the result has `start` and `end` in seconds, `label`, and the tier's own
+    columns. In `phones`, `speech` and `changes`, those include the `glrt` and `delta_bic` of the
+    boundary at the start (NaN in the first), and `eta`, `beta` and `gamma` for each `feature`.
+
+    The options are the settings in that tier's table. None stands for the tier's default:
 
     >>> time = np.arange(16_000) / 16_000
     >>> two_notes = np.sin(2 * np.pi * np.where(time < 0.4, 500, 2000) * time)
@@ -42,6 +62,7 @@ def segment(
     if tier not in TIERS:
         raise SettingsError(f"tier must be one of {', '.join(TIERS)}, not {tier!r}")
     model = STAGES[tier].settings
+    options = {name: value for name, value in options.items() if value is not None}
     section = model.checked(options) if model and options else None
     rows = computed(tier, *checked_audio(samples, rate), section).tiers[tier]
     described = _plan(tier, section)[1][tier].tier

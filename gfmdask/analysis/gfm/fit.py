@@ -20,22 +20,24 @@ from gfmdask.kernels.gfm.exact import sum_mixtures
 from gfmdask.kernels.gfm.frames import fit_frames
 from gfmdask.kernels.gfm.options import SOLVERS, Options
 from gfmdask.settings.gfm import GfmSettings
+from gfmdask.settings.keywords import with_keywords
 
 _DTYPES = tuple("float64" if each.name in PARAMETERS else each.dtype for each in GFM_VARIABLES)
 """The store rounds to float32, but other data may need any scale, and a grid far from 0."""
 BATCH_POINTS = 1 << 17  # A batch stays in the processor's cache, and Ctrl-C is seen between two.
 
 
+@with_keywords(GfmSettings.model_fields)
 def fit_gfm(
     power: xr.DataArray, *, dim: str = "frequency", start: xr.Dataset | None = None, **options: Any
 ) -> xr.Dataset:
     """Fit a few Gaussians to each non-negative curve along `dim`. Lazy on a Dask array.
 
-    The grid may be uneven, and NaN is missing data. `options` are the settings of `[gfm]`.
-    `start` holds `weight`, `center` and `precision` over `component`, and any of the other dims.
+    The grid may be uneven, and NaN is missing data. `start` is an optional first guess. It holds
+    `weight`, `center` and `precision` over `component`, and any of the other dims.
 
     The result has those three, in the units of the data and the coordinate, and for each curve
-    `n_components`, `error_db`, `tonality` and `converged`.
+    `n_components`, `error_db`, `tonality` and `converged`. The options are the settings of `[gfm]`.
 
     >>> x = np.linspace(400, 700, 200)
     >>> y = 0.01 + 3 * np.exp(-0.005 * (x - 500) ** 2)

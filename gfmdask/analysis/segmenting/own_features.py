@@ -13,6 +13,7 @@ from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.analysis.segmenting.descriptions import BOUNDARY_COLUMNS, GGD_COLUMNS
 from gfmdask.analysis.segmenting.segmenter import Reader, Segmenter
 from gfmdask.errors import InputError
+from gfmdask.settings.keywords import with_keywords
 from gfmdask.settings.tiers import SegmenterSettings
 
 MOST_SUMS = 1 << 25  # In a block, of which a few are held: 256 MiB each.
@@ -25,16 +26,20 @@ COLUMNS = (
     *GGD_COLUMNS,
     *(replace(each, dims=("segment",)) for each in BOUNDARY_COLUMNS),
 )
+_OPTIONS = SegmenterSettings.model_fields
 
 
+@with_keywords({name: _OPTIONS[name] for name in ("window", "cost", "spread")})
 def glrt(
     features: xr.DataArray | ArrayLike, *, dim: str | None = None, **options: Any
 ) -> xr.DataArray:
-    """The distance curve over `dim`: L(left) + L(right) − L(both) in nats, for a cut before a row.
+    """How much `features` change before each row: the generalized likelihood ratio test (GLRT).
+
+    The value is L(left) + L(right) − L(both) in nats, where L is the log-likelihood of a model
+    that is fitted to the window on the left, to that on the right, or to both together.
 
     `features` has rows along `dim` (by default `time`, `frame` or the first dim) and features
-    along any others. A row with a NaN is left out. The options that matter are `window`, the rows
-    on each side (fewer near the ends), `cost` and `spread`, as in `segment_features`.
+    along any others. A row with a NaN is left out. The windows are shorter near the ends.
 
     >>> noise = np.random.default_rng(0).normal(size=(600, 3))
     >>> noise[400:] *= 10
@@ -48,15 +53,14 @@ def glrt(
     return xr.DataArray(curve, coords, array.dims[:1], GLRT.name, GLRT.attrs)
 
 
+@with_keywords(_OPTIONS)
 def segment_features(
     features: xr.DataArray | ArrayLike, *, dim: str | None = None, **options: Any
 ) -> xr.Dataset:
     """The segments of any `features`, laid out as for `glrt`.
 
-    `options` are those of a tier, with lengths in rows: chiefly `cost` ("ggd", "scale" or
-    "gaussian"), `search` ("partition" or "distbic"), `window` and `sensitivity`. The result is
-    like that of `segment`, but a segment is the rows from `start` up to `end`. Each coordinate
-    along `dim` is given at the segments' first rows.
+    The result is like that of `segment`, but a segment is the rows from `start` up to `end`. Each
+    coordinate along `dim` is given at the segments' first rows.
 
     >>> noise = np.random.default_rng(0).normal(size=(600, 3))
     >>> noise[400:] += 5
