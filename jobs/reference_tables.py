@@ -1,4 +1,4 @@
-"""Rewrite the docs' tables of settings and variables from the code that defines them."""
+"""Rewrite the docs' settings, variables, functions and commands from the code that defines them."""
 
 import itertools
 import re
@@ -14,6 +14,7 @@ from gfmdask.analysis.spectra import FREQUENCY
 from gfmdask.io.store import layout, recordings
 from gfmdask.stages.registry import STAGES
 from gfmdask.stages.settings import Settings, SettingsFile
+from jobs.reference_pages import commands, functions, table_row
 
 DOCS = Path(__file__).parents[1] / "docs"
 GENERATED = re.compile(r"(?s)(<!-- From jobs/reference_tables.py -->\n).*?(<!-- End -->)")
@@ -26,7 +27,7 @@ def settings_tables() -> Iterator[str]:
         for key, value in section.model_dump(mode="json").items():
             default = "" if value is None else f"`{_toml(value)}`"
             meaning = schemas[key]["description"]
-            yield _row(f"`{key}`", default, _allowed(schemas[key]), meaning)
+            yield table_row(f"`{key}`", default, _allowed(schemas[key]), meaning)
 
 
 def variable_tables() -> Iterator[str]:
@@ -54,18 +55,20 @@ def variable_tables() -> Iterator[str]:
 
 
 def _variables(heading: str, variables: Iterable[Variable]) -> Iterator[str]:
-    yield f"\n### {heading}\n\n| variable | dims | type | units | meaning |\n|---|---|---|---|---|"
+    yield f"\n### {heading}\n\n| variable | over | type | units | meaning |\n|---|---|---|---|---|"
     for each in variables:
         kind = "text" if each.dtype == "T" else each.dtype
         kind += "" if each.bits is None else f", {each.bits} bits"
         units = "" if each.units == "1" else each.units
         meaning = each.description.replace("<", "&lt;")
-        yield _row(f"`{each.name}`", ", ".join(each.dims), kind, units, meaning)
+        yield table_row(f"`{each.name}`", ", ".join(each.dims), kind, units, meaning)
 
 
 def _allowed(schema: dict) -> str:
     if "anyOf" in schema:
         return ", ".join(filter(None, map(_allowed, schema["anyOf"])))
+    if "const" in schema:
+        return schema["const"]
     if choices := schema.get("items", schema).get("enum"):
         return ", ".join(choices)
     signs = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -80,13 +83,14 @@ def _toml(value: object) -> str:
     return text.replace("[ ", "[").replace(", ]", "]")
 
 
-def _row(*cells: str) -> str:
-    return "| " + " | ".join(" ".join(cell.split()).replace("|", r"\|") for cell in cells) + " |"
-
-
 def pages() -> dict[Path, str]:
     """Each page as it should be."""
-    tables = {DOCS / "settings.md": settings_tables(), DOCS / "store.md": variable_tables()}
+    tables = {
+        DOCS / "settings.md": settings_tables(),
+        DOCS / "store.md": variable_tables(),
+        DOCS / "api.md": functions(),
+        DOCS / "commands.md": commands(),
+    }
     return {path: _with(path.read_text("utf-8"), "\n".join(rows)) for path, rows in tables.items()}
 
 

@@ -26,7 +26,7 @@ def demo(corpus: str | None, out: Path) -> None:
     store, reference = out / "corpus.zarr", None
     if corpus is None:
         write_corpus(out / "corpus")
-        corpus, reference = str(out / "corpus"), out / "corpus/reference.csv"
+        corpus, reference = str(out / "corpus/manifest.csv"), out / "corpus/reference.csv"
     # make passes a leading ~ on as it is.
     summary = run_with_display(os.path.expanduser(corpus), str(store))
     if reference:
