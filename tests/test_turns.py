@@ -37,6 +37,11 @@ def test_voices_are_counted_and_told_apart(speakers, turns):
     assert share_right(found, who) > 0.99
 
 
+def test_repeating_a_talk_adds_no_speaker():
+    snippets = Snippets(*(np.concatenate([each] * 60) for each in talk(2, 10)[0]))
+    assert find_voices(snippets).max() + 1 == 2
+
+
 @pytest.mark.parametrize("count", [1, 2, 3, 7])
 def test_a_given_count_is_kept(count):
     assert len(set(find_voices(talk(3, 12)[0], count=count))) == count

@@ -16,15 +16,15 @@ BAND_MEANS = torch.nn.functional.normalize(torch.tensor(FILTERS), p=1).T
 def recorded(power: torch.Tensor, hiss: torch.Tensor, sounds: torch.Tensor) -> torch.Tensor:
     """The voices of one made-up recording. `hiss` and `sounds` are long runs of mel power."""
     voices, crops, _, mels = power.shape
-    effort = smooth_noise(voices, crops, 1, mels, knots=3) * _between(0.5, 3.5)
+    effort = smooth_noise(voices, crops, 1, mels, knots=3) * _between(0.5, 3)
     power = power * _gain(effort)
-    if _chance(0.45):
+    if _chance(0.35):
         power = _reverberant(power, hiss)
     power = power / power.mean(dim=(2, 3), keepdim=True)
     if _chance(0.7):
         noise = _excerpts(sounds if _chance(0.4) else hiss, power)
         noise = noise * _gain(6 * smooth_noise(voices, crops, 1, mels, knots=4))
-        ratio = _between(6, 40) + 4 * torch.randn(voices, crops, 1, 1)
+        ratio = _between(8, 40) + 4 * torch.randn(voices, crops, 1, 1)
         power = power + noise * (_gain(-ratio) / noise.mean(dim=(2, 3), keepdim=True))
     if _chance(0.15):  # Others talk in the background.
         power = power + power.roll(1, 0).roll(1, 1) * _gain(-_between(12, 25, voices, crops, 1, 1))
@@ -38,7 +38,7 @@ def _reverberant(power: torch.Tensor, hiss: torch.Tensor) -> torch.Tensor:
     voices, _, frames, _ = power.shape
     lag = torch.arange(frames)[:, None] - torch.arange(frames)
     tail = _gain(-60 * lag.abs() / _between(15, 80)) * (lag > 1)  # It dies in 0.15 to 0.8 s.
-    distance = _gain(_between(-14, 4) + 3 * torch.randn(voices, 1, 1, 1))
+    distance = _gain(_between(-14, 0) + 3 * torch.randn(voices, 1, 1, 1))
     return power + (tail / tail[-1].sum()) @ power * _excerpts(hiss, power) * distance
 
 

@@ -19,8 +19,10 @@ PAUSE = 0.2  # Seconds. A longer one proposes a turn.
 BATCH = 2 * MOST_SPEAKERS  # Clusters that are merged at once, which keeps the time linear.
 
 # Two embeddings of one voice lie within a cosine distance of DRIFT, plus CHANCE over the seconds
-# of each. Past AMPLE seconds, more speech counts for less, since it also holds more moods.
-DRIFT, CHANCE, AMPLE = 0.14, 0.52, 60.0
+# of each. Those are its seconds in a typical minute in which it speaks: over an hour, each of a
+# voice's moods would have enough speech to pass for a speaker.
+DRIFT, CHANCE = 0.115, 0.56
+MINUTES, MORE_CHANCE = (3, 10), (1.0, 1.5)  # A longer recording offers more chances to differ.
 ROUNDS = (0.6, 0.6, 1.0, 1.0)  # The share of that distance which each round allows.
 # That holds for a voice whose seconds lie this far from their mean. It grows by this power of
 # the spread, since a lively talker varies more than a reader. A cluster's own spread is pooled
@@ -76,15 +78,21 @@ def _merged(
     snippets: Snippets, voices: np.ndarray, allowance: np.ndarray, fewest: int, most: int
 ) -> np.ndarray:
     """Merge clusters in batches, and then what is left of them, until one batch holds them all."""
+    minutes = ((snippets.seconds + snippets.pauses).cumsum() - snippets.pauses[0]) // 60
+    chance = CHANCE * float(np.interp(minutes[-1], MINUTES, MORE_CHANCE))
     while True:
-        sums, seconds = _sums(snippets, voices), np.bincount(voices, snippets.seconds)
-        allowed = np.bincount(voices, allowance * snippets.seconds)
+        sums, allowed = _sums(snippets, voices), np.bincount(voices, allowance * snippets.seconds)
+        order, merged = np.argsort(voices, kind="stable"), []
         batches = np.array_split(np.arange(len(sums)), -(-len(sums) // BATCH))
         limits = fewest, most if len(batches) == 1 else max(fewest, BATCH // 4)
-        merged = [
-            at[clusters.merge(sums[at], seconds[at], allowed[at], DRIFT, CHANCE, AMPLE, *limits)]
-            for at in batches
-        ]
+        for at in batches:
+            own = order[slice(*np.searchsorted(voices, [at[0], at[-1] + 1], sorter=order))]
+            minute = (minutes[own] - minutes[own].min()).astype(int)
+            times = np.zeros((len(at), minute.max() + 1), np.float32)
+            np.add.at(
+                times, (voices[own] - at[0], minute), snippets.seconds[own].astype(np.float32)
+            )
+            merged.append(at[clusters.merge(sums[at], times, allowed[at], DRIFT, chance, *limits)])
         voices = _renumbered(np.concatenate(merged))[voices]
         if len(batches) == 1 or voices.max() + 1 == len(sums):
             return voices

@@ -30,39 +30,45 @@ def group_sums(rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
 @kernel()
 def merge(
     sums: np.ndarray,
-    seconds: np.ndarray,
+    times: np.ndarray,
     allowances: np.ndarray,
     drift: float,
     chance: float,
-    ample: float,
     fewest: int,
     most: int,
 ) -> np.ndarray:
     """Merge the closest pair while it is one voice, and give each row the first of its cluster.
 
-    One voice's embeddings lie within a cosine distance of `drift`, plus `chance` over the seconds
-    of each, all times their allowance for each second. Past `ample` seconds, a pair's time counts
-    by its root. From `fewest` to `most` clusters are left. The arrays are overwritten.
+    `times` has each row's seconds in each minute. One voice's embeddings lie within a cosine
+    distance of `drift`, plus `chance` over the seconds of each in its typical minute, all times
+    their allowance for each second. From `fewest` to `most` clusters are left. The arrays are
+    overwritten.
     """
     count = len(sums)
     clusters, apart = np.arange(count), np.full((count, count), np.inf)
+    seconds, typical = np.empty(count), np.empty(count)
+
+    def weigh(a: int) -> None:
+        seconds[a] = times[a].sum()
+        typical[a] = _dot(times[a], times[a]) / seconds[a]
 
     def measure(a: int, b: int) -> None:
-        both = seconds[a] + seconds[b]
-        doubt = np.sqrt(max(1, both / ample)) * (1 / seconds[a] + 1 / seconds[b])
-        allowed = (drift + chance * doubt) * (allowances[a] + allowances[b]) / both
+        allowed = drift + chance / typical[a] + chance / typical[b]
+        allowed *= (allowances[a] + allowances[b]) / (seconds[a] + seconds[b])
         apart[min(a, b), max(a, b)] = (1 - cosine(sums[a], sums[b])) / allowed
 
     for a in range(count):
+        weigh(a)
         for b in range(a):
             measure(a, b)
     for left in range(count, fewest, -1):
         kept, gone = _closest_pair(apart, clusters)
         if apart[kept, gone] > 1 and left <= most:
             break
-        seconds[kept] += seconds[gone]
         allowances[kept] += allowances[gone]
         _add(sums[gone], sums[kept])
+        _add(times[gone], times[kept])
+        weigh(kept)
         for a in range(count):
             apart[a, gone] = np.inf
             if clusters[a] == gone:
