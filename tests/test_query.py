@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+import zarr
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -95,6 +96,16 @@ def test_a_query_reads_only_its_recordings_and_columns(tmp_path, monkeypatch):
     with chunks_read(monkeypatch) as keys:
         assert len(view.query(f"SELECT start FROM segments WHERE {where}")) == 800
     assert keys == {"segments/phones/start/c/0", "segments/phones/start/c/6"}
+
+
+def test_a_filter_finds_a_column_of_any_name(tmp_path):
+    store = made_up_store(tmp_path / "s", ["a", "b"], {"phones": 2})
+    odd = 'é (s) "x".y'
+    group = zarr.open_group(store)["recordings"]
+    group.create_array(odd, data=np.array([1, 2]), dimension_names=["recording"])
+    zarr.consolidate_metadata(store)
+    sql = 'SELECT recording FROM recordings WHERE "é (s) ""x"".y" = 2'
+    assert rows_of(gfmdask.open(store).query(sql)) == [("b",)]
 
 
 @pytest.mark.parametrize("tables", ["frames JOIN recordings", "recordings JOIN frames"])

@@ -3,6 +3,7 @@
 DuckDB hands an Arrow dataset's `scanner` the columns and the filter, and trusts it to apply them.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from gfmdask.results.rows import Extents
 from gfmdask.results.tables import Table, to_arrow
 
 RANGES = 128
+"""The ids, or the frames, are cut into so many ranges to learn which a filter rules out."""
 
 
 class Scanner(NamedTuple):
@@ -33,7 +35,7 @@ class Scannable(ds.Dataset):
     """What ended a scan. DuckDB passes on only the text of its traceback."""
 
     def batches(self, names: list[str], filter: pc.Expression | None) -> Iterator[pa.RecordBatch]:
-        """At least the rows that pass the filter."""
+        """The rows that pass the filter, and perhaps others."""
         raise NotImplementedError
 
     def scanner(
@@ -54,13 +56,14 @@ class Scannable(ds.Dataset):
             self.failure = error
             raise
 
-    def _columns_in(self, filter: pc.Expression | None) -> Iterator[str]:
-        """An expression does not tell its columns, but it fails without any one of them."""
-        for index, name in enumerate(self.schema.names if filter is not None else ()):
-            try:
-                ds.dataset([], schema=self.schema.remove(index)).scanner(filter=filter)
-            except pa.ArrowInvalid:
-                yield name
+    def _columns_in(self, filter: pc.Expression | None) -> list[str]:
+        """Those that the filter's text names. A quoted label may add one, which does no harm."""
+        text = "" if filter is None else str(filter)
+        return [
+            name
+            for name in self.schema.names
+            if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)
+        ]
 
 
 class RecordingsTable(Scannable):
@@ -93,7 +96,7 @@ class LazyTable(Scannable):
         return self.table.scan(extents.as_stored(), names, period)
 
     def _period(self, extents: Extents, filter: pc.Expression) -> Period:
-        """One that holds every `frame` that may pass. DuckDB does not hand on ranges of `time`."""
+        """A period with every `frame` that may pass. DuckDB hands on no filter on `time`."""
         reader, frame = self.table.reader, pc.field("frame")
         step = int(extents.count.max(initial=0)) // RANGES + 1
         ranges = [(frame >= n * step) & (frame < (n + 1) * step) for n in range(RANGES)]
@@ -115,7 +118,11 @@ class LazyTable(Scannable):
         return places
 
     def _possible(self, facts: list[pc.Expression], filter: pc.Expression) -> list[int]:
-        """The facts under which a row may pass. Arrow judges so of files, which need not exist."""
+        """The indices of the facts under which a row may pass the filter.
+
+        Arrow offers this test only for the partitions of a dataset, so each fact is given as that
+        of a file. No file is opened.
+        """
         files = ds.FileSystemDataset.from_paths(
             [str(index) for index in range(len(facts))],
             self.schema,

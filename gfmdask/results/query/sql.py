@@ -15,7 +15,7 @@ from gfmdask.results.measures.table import measures
 from gfmdask.results.query.scans import LazyTable, RecordingsTable
 
 MEMORY = "1GB"
-BATCH_ROWS = 1 << 16
+BATCH_ROWS = 1 << 16  # Of an answer.
 # A query sees the store's tables and nothing else: no file, URL, extension or Python variable.
 _SEALED = {
     "enable_external_access": False,
@@ -42,7 +42,7 @@ def answer(
             _check_reads_only(connection, sql)
             connection.register("recordings", recordings)
             for name, table in large.items():
-                _create_view(connection, name, table)
+                _register_with_size(connection, name, table)
             with _interruptible(connection, sql) as batches:
                 yield batches
         except BrokenPipeError:
@@ -79,10 +79,12 @@ def _tables(reader: StoreReader) -> dict[str, LazyTable]:
     return {name: LazyTable(table) for name, table in found.items()}
 
 
-def _create_view(connection: Any, name: str, lazy: LazyTable) -> None:
-    """DuckDB guesses that an Arrow dataset has one row, and so would hold all of it for a join.
+def _register_with_size(connection: Any, name: str, lazy: LazyTable) -> None:
+    """Let DuckDB know a table's true size, so that a join holds the smaller side in memory.
 
-    It cannot be told the size, but it adds that of a union's other side, which gives no row.
+    DuckDB takes every Arrow dataset for one row, and up to 2.0 has no public way to be told more.
+    It does add up the two sides of a union, so the other side is a range of that size, cut to no
+    rows by a limit that the planner does not evaluate. Only memory depends on this, no answer.
     """
     nulls = ", ".join("NULL" for _ in lazy.schema)
     none = connection.sql(f"SELECT {nulls} FROM range({lazy.table.size()}) LIMIT (SELECT 0)")
@@ -96,7 +98,7 @@ def _check_reads_only(connection: Any, sql: str) -> None:
 
 
 def _explained(message: str, reader: StoreReader) -> InputError:
-    """DuckDB's message, and what it cannot know."""
+    """DuckDB's message, with advice that only gfmdask can give."""
     first, gfm = message.partition("\n")[0], ("frames", "components", *tables.MEANS)
     if 'near "end"' in first.lower():
         message += '\nEND is a word of SQL: write the column as "end", in double quotes.'
