@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gzip
 import shutil
 
 import numpy as np
@@ -142,8 +143,13 @@ def test_damage_with_no_audio_fails_only_the_recordings_and_stage_that_it_hits(
     assert gfmdask.verify(store).is_whole
 
 
-def test_a_spoiled_plan_is_named(audio, store):
-    SPOILERS["truncated"](store / PLAN)
+def garble(path):
+    path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()).replace(b":", b";")))
+
+
+@pytest.mark.parametrize("spoil", [SPOILERS["truncated"], garble])
+def test_a_spoiled_plan_is_named(audio, store, spoil):
+    spoil(store / PLAN)
     for command in (lambda: gfmdask.verify(store), lambda: gfmdask.run(audio, store)):
         with pytest.raises(GfmdaskError, match=r"damaged: .*plan"):
             command()

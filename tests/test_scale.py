@@ -216,3 +216,17 @@ def test_a_file_system_with_no_locks_gets_a_lease(tmp_path, monkeypatch):
     monkeypatch.setattr(lock, "RENEW_SECONDS", 0.05)
     with claimed(tmp_path / "b"), pytest.raises(StoreError, match="busy"), claimed(tmp_path / "b"):
         pass
+
+
+def test_stores_read_as_one_take_a_stages_settings_from_those_that_hold_it(threads, tmp_path):
+    def run(name, hop):
+        outputs = {"spectrogram": bool(hop), "gfm": False, "tracks": False, "tiers": []}
+        audio, store = write_takes(tmp_path / name, name), tmp_path / f"{name}.zarr"
+        gfmdask.run(audio, store, client=threads, outputs=outputs, spectrogram={"hop": hop or 0.01})
+
+    for name, hop in ("a", None), ("b", 0.02), ("c", None):
+        run(name, hop)
+    assert gfmdask.open(tmp_path / "*.zarr")["b"].time[1] == 0.02
+    run("d", 0.03)
+    with pytest.raises(StoreError, match=r"spectrogram\.hop is 0\.02"):
+        gfmdask.open(tmp_path / "*.zarr")

@@ -17,8 +17,10 @@ import gfmdask
 from gfmdask.cli.main import main
 from gfmdask.errors import InputError, StoreError
 from gfmdask.io.store import layout
+from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.store.writer import existing
 from gfmdask.pipeline.imports import ImportedTier, put_tiers
+from gfmdask.results.choice import unfinished
 from tests.stores import (
     assert_whole,
     contents,
@@ -68,10 +70,11 @@ def test_a_users_columns_groups_files_and_attributes_outlast_every_run(run, stor
     frames = open_tree(store)["gfm"].sizes["frame"]
     save(xr.Dataset({"flag": ("frame", np.ones(frames))}), store, "gfm")
     zarr.open_group(store).attrs["project"] = "vowels"
-    (theirs := store / "gfm/notes.partial").write_text("mine")
+    zarr.open_array(store / "gfm/center").attrs["long_name"] = "Centre"
+    (theirs := store / "gfm/notes.2026.partial").write_text("mine")
     assert gfmdask.open(store).recordings.message.tolist() == [""] * 3
     write_take(tmp_path / "audio/new.wav", 7)
-    with pytest.warns(UserWarning, match="notes.partial"):
+    with pytest.warns(UserWarning, match="notes.2026.partial"):
         xr.open_datatree(store, engine="zarr", consolidated=False)
     run(gfm={"components": 5}, overwrite=True)
     recordings, tree = gfmdask.open(store).recordings, open_tree(store)
@@ -80,9 +83,20 @@ def test_a_users_columns_groups_files_and_attributes_outlast_every_run(run, stor
     assert tree["mine/deep"].table.values.tolist() == [1, 2, 3]
     assert (tree["mine/deep"].attrs["by"], tree.attrs["project"]) == ("me", "vowels")
     assert tree["gfm"].flag[:frames].all()
+    assert tree["gfm"].center.attrs["long_name"] == "Centre"
     run(outputs={"spectrogram": False}, overwrite=True)
     assert list(open_tree(store)["gfm"]) == ["flag"]
     assert theirs.read_text() == "mine"
+
+
+def test_verify_agrees_with_readers_on_a_store_that_the_user_has_edited(run, store):
+    add_columns(store)
+    assert not (store / "recordings/message/c/0").exists()
+    assert gfmdask.verify(store).is_whole
+    zarr.open_group(store, use_consolidated=False).attrs["project"] = "vowels"
+    assert not gfmdask.verify(store).is_whole
+    run()
+    assert (len(gfmdask.open(store)), open_tree(store).attrs["project"]) == (3, "vowels")
 
 
 def test_a_name_that_the_user_has_taken_is_not_written_over(run, store):
@@ -92,8 +106,8 @@ def test_a_name_that_the_user_has_taken_is_not_written_over(run, store):
     assert open_tree(store)["tracks"].f0.values.tolist() == [1]
 
 
-def add_labels(store):
-    rows = {name: {"start": [0.1], "end": [0.5], "label": [f"by {name}"]} for name in IDS}
+def add_labels(store, ids=IDS):
+    rows = {name: {"start": [0.1], "end": [0.5], "label": [f"by {name}"]} for name in ids}
     with existing(store) as writer:
         put_tiers(writer, {"my words": ImportedTier(rows)})
 
@@ -163,3 +177,23 @@ def test_imported_labels_outlast_other_channels_and_damage(run, store):
         assert not gfmdask.verify(store).is_whole
         run()
         assert gfmdask.open(store).segments(tier="my words").equals(labels)
+
+
+@pytest.mark.parametrize("change", [add_labels, gfmdask.remove])
+def test_imported_labels_outlast_a_change_that_meets_unknown_damage(store, change):
+    add_labels(store)
+    (store / "recordings/status/ledger/rows/my_words/0.parquet").unlink()
+    change(store, ["first"])
+    labels = gfmdask.open(store).segments(["last", "zq-secret"], tier="my words").label
+    assert labels.tolist() == ["by last", "by zq-secret"]
+    assert gfmdask.verify(store).is_whole
+
+
+def test_labels_that_an_interrupted_import_hides_are_said_to_be_missing(store):
+    add_labels(store)
+
+    def check():
+        reader = StoreReader(store)
+        assert reader.has("my words").all() or unfinished(reader, ["my words"])
+
+    assert interrupted(lambda: add_labels(store), check, 6) > 1

@@ -56,11 +56,8 @@ def holdings(store: StoreWriter) -> Holdings:
             found |= _blocks(
                 name, specs, joined, [rows_in(table, each.results[name]) for each in joined]
             )
-        for recording in holders if schema.tier and store.format_version > 1 else ():
-            file = recording.results[name].file
-            found.setdefault(Expected(staged_key(schema, file), name, None, file), []).append(
-                recording
-            )
+        if schema.tier and store.format_version > 1:
+            found |= _staged(plan, name)
     return found
 
 
@@ -88,12 +85,17 @@ def repair_noted(store: StoreWriter, workers: Workers) -> None:
         store.objects.tidy_away(DAMAGE)
 
 
+def protect_imports(store: StoreWriter, workers: Workers) -> None:
+    """Before rows move in the tables, which may hold the only whole copy of a user's labels."""
+    for tier in store.plan.tiers:
+        if store.plan.stages[tier].origin == "import":
+            repair(store, workers, _staged(store.plan, tier))
+
+
 def repair(store: StoreWriter, workers: Workers, expected: Holdings) -> bool:
     """Withdraw the results that are damaged, so that they are redone. Say whether any were."""
-    plan, damaged = (
-        store.plan,
-        [each for each in find_damage(store, workers, expected) if each.stage],
-    )
+    plan = store.plan
+    damaged = [each for each in find_damage(store, workers, expected) if each.stage]
     # Staged rows come first, as they can be saved from the tables only while those are in place.
     for each in sorted(damaged, key=lambda each: each.spec is not None):
         hit = [one for one in expected[each] if one.has(each.stage)]
@@ -128,6 +130,15 @@ def _restaged(store: StoreWriter, staged: Expected, recordings: list[Recording])
     except DamageError:
         return False
     return True
+
+
+def _staged(plan: Plan, tier: str) -> Holdings:
+    found: Holdings = defaultdict(list)
+    for recording in plan.recordings.values():
+        if recording.has(tier):
+            file = recording.results[tier].file
+            found[Expected(staged_key(plan.stages[tier], file), tier, None, file)].append(recording)
+    return found
 
 
 def _blocks(

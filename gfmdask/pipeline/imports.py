@@ -32,7 +32,8 @@ class ImportedTier(NamedTuple):
 def put_tiers(store: StoreWriter, tiers: Mapping[str, ImportedTier]) -> None:
     """Add these tiers, by name, or replace their rows for just the recordings that they hold.
 
-    Get `store` from `writer.existing`. A kill leaves either all the old rows or all the new.
+    Get `store` from `writer.existing`. A kill leaves either all the old rows or all the new, which
+    the next import or run then shows.
     """
     plan = store.plan
     for name, tier in tiers.items():
@@ -43,12 +44,15 @@ def put_tiers(store: StoreWriter, tiers: Mapping[str, ImportedTier]) -> None:
         if tier.pause is not None:
             schema = plan.stages[name] = replace(schema, tier=replace(described, pause=tier.pause))
         store.check_names()
-        file = max(staged_files(store.objects, schema), default=-1) + 1
+        # A file that the plan names may be missing, and its number must not be given out again.
+        named = (each.results[name].file for each in plan.recordings.values() if each.has(name))
+        file = max((-1, *named, *staged_files(store.objects, schema))) + 1
         readers = Recipe().dependents([name], plan.stages)
         with staging(store.objects, schema, file) as writer:
             for key in _in_table_order(plan, tier.rows):
                 writer.add(tier.rows[key])
                 recording = plan.recordings[key]
+                recording.moving |= recording.shown and recording.has(name)
                 plan.withdraw(recording, readers)
                 digest = recording.survey.digest if recording.survey else ""
                 recording.results[name] = Result(1, "", writer.assign(key), file, digest=digest)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from distributed import Client
 
 from gfmdask.errors import InputError
-from gfmdask.io.store.writer import existing
+from gfmdask.io.names import Places
+from gfmdask.io.store.writer import StoreWriter, existing
 from gfmdask.io.urls import Location
 from gfmdask.pipeline import damage
 from gfmdask.pipeline.cluster.remote import is_visible
@@ -37,14 +38,11 @@ def remove(
     Their audio is left alone. If it is interrupted, the same call or the next run finishes it.
     `client` and `workers` are as for `run`.
     """
-    names = list(dict.fromkeys([recordings] if isinstance(recordings, str) else recordings))
+    names = [recordings] if isinstance(recordings, str) else list(recordings)
     cluster = Cluster.checked(client, workers)
     with existing(store) as writer:
         plan = writer.plan
-        if unknown := [name for name in names if name not in plan.recordings]:
-            raise InputError(
-                f"{writer.objects.url} has no recording {unknown[0]!r}; none was removed"
-            )
+        names = _stored_ids(writer, names)
         writer.check_deleting()
         paths = {
             name: [each.path for each in plan.recordings[name].entry.sources] for name in names
@@ -58,3 +56,12 @@ def remove(
             finalise(writer, hands, [])
     there = {name: next(filter(is_visible, each), None) for name, each in paths.items()}
     return Removed(names, {name: path for name, path in there.items() if path})
+
+
+def _stored_ids(store: StoreWriter, names: list[str]) -> list[str]:
+    """Each once, with its accents as the store has them."""
+    ids = list(store.plan.recordings)
+    places = Places((name, place) for place, name in enumerate(ids))
+    if unknown := [name for name in names if name not in places]:
+        raise InputError(f"{store.objects.url} has no recording {unknown[0]!r}; none was removed")
+    return list(dict.fromkeys(ids[places[name]] for name in names))

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from distributed import Client
 
-from gfmdask.errors import StoreError
+from gfmdask.errors import DamageError, StoreError
 from gfmdask.io.store import shards
 from gfmdask.io.store.objects import Objects
+from gfmdask.io.store.snapshot import Snapshot
 from gfmdask.io.store.writer import DryWriter, holds_store
 from gfmdask.io.urls import Location, absolute
 from gfmdask.pipeline import damage
@@ -49,7 +50,8 @@ def verify(
         if not holds_store(each):
             raise StoreError(f"there is no gfmdask store at {each}")
         reader = DryWriter(Objects(each))
-        expected = damage.holdings(reader)
+        dropped = _dropped_by_xarray(reader)
+        expected = {k: hit for k, hit in damage.holdings(reader).items() if k.key not in dropped}
         with Workers(cluster.unless_small(len(expected) <= FEW_OBJECTS), reader, watcher) as hands:
             faults = damage.find_damage(reader, hands, expected)
         objects += len(expected)
@@ -60,3 +62,12 @@ def verify(
             except OSError:
                 watcher.note(f"{each} is read-only. Verify it again where a run can write to it.")
     return Verdict(objects, found)
+
+
+def _dropped_by_xarray(store: DryWriter) -> set[str]:
+    """The blank chunks of `recordings` that went, harmlessly, when a user saved a column."""
+    try:
+        blank = Snapshot(store.objects).blank_chunks if store.users.columns else []
+    except DamageError:
+        return set()
+    return {key for key in blank if not store.objects.exists(key)}

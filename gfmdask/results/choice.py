@@ -56,6 +56,10 @@ def unfinished(reader: StoreReader, stages: Collection[str] = ()) -> str:
     notes = [f"Left out, as they have no results: {said} of {len(status):,} recordings."] * bool(
         said
     )
+    if count := np.count_nonzero((status == "pending") & reader.ready):
+        notes.append(
+            f"{count:,} recording(s) lack some results until a run has finished with them."
+        )
     for stage in stages:
         if reader.schemas[stage].origin != "import" and (count := reader.lacking(stage)):
             notes.append(

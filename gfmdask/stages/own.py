@@ -41,7 +41,7 @@ _MEASURES = {each.name: name for name, schema in _SCHEMAS.items() for each in sc
 _FACTS = ("rate", "duration", "recording", "model")
 _TAKEN = {*STAGES, *_FRAMES, *_MEASURES, *_FACTS, "samples", AUDIO, "channels", "outputs"}
 _TAKEN |= {"features", "recordings", "segments", "boundaries", "frames", "components"}
-_TAKEN |= {"parameters", "measures", "frame", "time", "start", "end", "label"}
+_TAKEN |= {"parameters", "measures", "tier", "frame", "time", "start", "end", "label"}
 _DTYPES = {float: "float64", int: "int64", bool: "bool", str: "T"}
 _LOADING = threading.Lock()  # A worker may have several threads.
 

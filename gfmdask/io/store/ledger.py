@@ -6,7 +6,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from gfmdask.errors import StoreError
 from gfmdask.io.store import migration
@@ -16,6 +16,8 @@ from gfmdask.io.store.plan import Plan, Recording, Result
 
 _PLAN = TypeAdapter(Plan)
 _RECORDING = TypeAdapter(Recording)
+# Gzip finds a wrong checksum only at the end, so spoiled lines may reach the parsers first.
+_SPOILED = (EOFError, StopIteration, gzip.BadGzipFile, zlib.error, ValueError, KeyError)
 
 
 def plan_bytes(plan: Plan) -> bytes:
@@ -50,7 +52,7 @@ def load_plan(objects: Objects, only: str | None = None) -> Plan:
                 head, rows = migration.converted(objects, head, rows)
             plan = _PLAN.validate_python(head)
             plan.recordings = {each.id: each for each in map(_RECORDING.validate_python, rows)}
-    except (EOFError, StopIteration, gzip.BadGzipFile, zlib.error, ValidationError) as error:
+    except _SPOILED as error:
         raise StoreError(
             f"{objects.url} is damaged: {PLAN} cannot be read ({type(error).__name__}). "
             "Put it back from a copy, or run into a new store."

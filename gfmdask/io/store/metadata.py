@@ -33,7 +33,11 @@ def array_specs(plan: Plan, columns: Sequence[Column]) -> Iterator[ArraySpec]:
 
 def nodes(plan: Plan, columns: Sequence[Column], users: UsersNodes) -> dict[str, Node]:
     """Each array and group by path, the user's too, less those that are about to be deleted."""
-    arrays = {path: node for path, node in _arrays(plan, columns) if path not in plan.obsolete}
+    arrays = {
+        path: users.annotated(path, node)
+        for path, node in _arrays(plan, columns)
+        if path not in plan.obsolete
+    }
     lengths = {
         (path.rpartition("/")[0], node["dimension_names"][0]): node["shape"][0]
         for path, node in arrays.items()

@@ -6,7 +6,7 @@ import os
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 from fsspec.implementations.local import LocalFileSystem
@@ -15,7 +15,7 @@ from gfmdask.errors import StoreError
 from gfmdask.io.store.format import LEDGER
 from gfmdask.io.urls import absolute, locate, remote_errors
 
-_UNFINISHED = re.compile(r"\.[0-9a-f]+\.partial$")  # Zarr names its unfinished files so too.
+_UNFINISHED = re.compile(r"\.[0-9a-f]{32}\.partial$")  # Zarr names its unfinished files so too.
 
 
 class Objects:
@@ -56,13 +56,16 @@ class Objects:
         return bool(self.filesystem.exists(self.path(key)))
 
     @remote_errors()
+    def read_all(self, keys: Collection[str]) -> dict[str, bytes]:
+        """Those of these objects that can be read. Object storage answers for many at once."""
+        paths, whole = list(map(self.path, keys)), [None] * len(keys)
+        found = self.filesystem.cat_ranges(paths, whole, whole) if paths else []
+        return {key: each for key, each in zip(keys, found, strict=True) if isinstance(each, bytes)}
+
     def differing(self, contents: Mapping[str, bytes]) -> list[str]:
-        """The keys whose objects are not as given. Object storage answers for many at once."""
-        if not contents:
-            return []
-        whole = [None] * len(contents)
-        found = self.filesystem.cat_ranges(list(map(self.path, contents)), whole, whole)
-        return [key for key, held in zip(contents, found, strict=True) if held != contents[key]]
+        """The keys whose objects are not as given."""
+        held = self.read_all(contents)
+        return [key for key, content in contents.items() if held.get(key) != content]
 
     @remote_errors()
     def write_all(self, contents: Mapping[str, bytes]) -> None:

@@ -38,12 +38,12 @@ class StoreReader:
     def __init__(self, url: Location) -> None:
         self.url = absolute(url)
         self.stores = [Snapshot(Objects(each)) for each in shards.matching(self.url)]
-        shards.check_alike(self.stores)
         self._firsts = np.cumsum([0, *(len(each.ids) for each in self.stores)])
         self.format_version = min(each.format_version for each in self.stores)
         self.schemas: dict[str, Schema] = shards.joined_schemas(self.stores)
-        self.all_settings = {k: v for each in self.stores for k, v in each.settings.items()}
+        self.all_settings = shards.joined_settings(self.stores)
         """As plain tables, with those of the user's own stages."""
+        shards.check_distinct(self.stores)
         self.tiers = [name for name, schema in self.schemas.items() if schema.tier]
         groups = (each.frames.group if each.frames else name for name, each in self.schemas.items())
         self.stages = list(dict.fromkeys(groups))
@@ -218,10 +218,9 @@ class StoreReader:
         """Whether a run has changed anything, or this recording's store, since it was opened."""
         if recording is not None and (place := self.places.get(recording)) is not None:
             return self.locate(place)[0].is_stale()
-        stores = self.stores
-        return any(each.is_stale() for each in stores) or len(shards.matching(self.url)) > len(
-            stores
-        )
+        if any(each.is_stale() for each in self.stores):
+            return True
+        return len(shards.matching(self.url)) > len(self.stores)
 
     def check_current(self) -> None:
         """After reading: a run may replace results, and then what was read may be wrong."""

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -31,26 +32,32 @@ def matching(pattern: str) -> list[str]:
     return sorted(map(filesystem.unstrip_protocol, found) if is_url(pattern) else found)
 
 
-def check_alike(stores: Sequence[Snapshot]) -> None:
-    """Refuse stores that cannot be told apart by id, or whose results cannot be compared."""
-    first, *others = stores
-    for store in others:
-        in_use = {"audio", *first.schemas.keys() & store.schemas.keys()}
-        for table in sorted(in_use & first.settings.keys() & store.settings.keys()):
-            for key, value in first.settings[table].items():
-                if (theirs := store.settings[table].get(key, value)) != value:
-                    raise StoreError(
-                        f"these stores cannot be read as one: {table}.{key} is {value!r} in "
-                        f"{first.url} and {theirs!r} in {store.url}"
-                    )
+def check_distinct(stores: Sequence[Snapshot]) -> None:
+    """Refuse stores whose recordings cannot be told apart by id."""
     holders: dict[str, Snapshot] = {}
-    for store in stores if others else ():
+    for store in stores if len(stores) > 1 else ():
         if shared := holders.keys() & set(store.ids):
             raise StoreError(
                 f"these stores cannot be read as one: {holders[min(shared)].url} and {store.url} "
                 f"both hold the id {min(shared)!r}"
             )
         holders |= dict.fromkeys(store.ids, store)
+
+
+def joined_settings(stores: Sequence[Snapshot]) -> dict[str, dict[str, Any]]:
+    """Each stage's settings, from the stores that hold the stage. Those must all agree."""
+    holders: dict[str, Snapshot] = {}
+    for store in stores:
+        for table in sorted({"audio", *store.schemas} & store.settings.keys()):
+            first = holders.setdefault(table, store)
+            for key, value in first.settings[table].items():
+                if (theirs := store.settings[table].get(key, value)) != value:
+                    raise StoreError(
+                        f"these stores cannot be read as one: {table}.{key} is {value!r} in "
+                        f"{first.url} and {theirs!r} in {store.url}"
+                    )
+    unused = {table: each for store in stores for table, each in store.settings.items()}
+    return unused | {table: store.settings[table] for table, store in holders.items()}
 
 
 def joined_schemas(stores: Sequence[Snapshot]) -> dict[str, Schema]:
@@ -88,7 +95,7 @@ def joined_column(stores: Sequence[Snapshot], name: str) -> np.ndarray:
     def part(store: Snapshot) -> np.ndarray:
         has_it = f"recordings/{name}" in store.nodes
         values = store.column(name) if has_it else np.full(len(store.ids), np.nan)
-        if dtype.kind == "O" != values.dtype.kind:
+        if dtype.kind == "O" and values.dtype.kind != "O":
             return np.where(np.isnan(values), "", values.astype(str))
         return values
 

@@ -27,7 +27,7 @@ class Snapshot:
         self.objects, self.url = objects, objects.url
         self._store = chunk_store(objects, self._may_lack)
         self._stamp = objects.stamp(ROOT)
-        while True:  # Until the root is the same before and after the columns that say what is in.
+        while True:  # Open it again if a run changed the root meanwhile.
             self._open()
             if (stamp := objects.stamp(ROOT)) == self._stamp:
                 break
@@ -70,6 +70,11 @@ class Snapshot:
         if self._facts.get("partly"):
             gates = (self.column(f"{each.key}_version") > 0 for each in self.schemas.values())
             self.ready = np.logical_or.reduce([self.ready, *gates])
+
+    @property
+    def blank_chunks(self) -> list[str]:
+        """Those of `recordings` that hold no value. Format 1 does not list them."""
+        return self._facts.get("blank", ["recordings/message/c/0"])
 
     def array(self, path: str) -> zarr.Array:
         if path not in self._arrays:
@@ -149,7 +154,7 @@ class Snapshot:
         lacking = np.count_nonzero(self.ready & (versions <= 0))
         if lacking > self.lacking(stage) and self.objects.stamp(ROOT) != self._stamp:
             raise self._changed()
-        if schema.tier and self.lacking(stage):  # Rows that came after the root.
+        if schema.tier and self.lacking(stage):  # Leave out rows that were added since.
             stop = self.column(f"{schema.key}_segment_start") + self.column(
                 f"{schema.key}_segment_count"
             )
@@ -162,6 +167,8 @@ class Snapshot:
         if not np.array_equal(now.ids[:count], self.ids) or (self.ready > now.ready[:count]).any():
             return False
         if any(now.settings.get(name) != table for name, table in self.settings.items()):
+            return False
+        if any(_data_type(now, path) != _data_type(self, path) for path in self._arrays):
             return False
         for stage, versions in self._versions.items():
             held = versions > 0
@@ -179,10 +186,15 @@ class Snapshot:
         if key.startswith("recordings/"):
             attrs = self.nodes[key.partition("/c/")[0]].get("attributes", {})
             is_ours = attrs.keys() >= {"units", "description"}
-            if not is_ours or key in self._facts.get("blank", ["recordings/message/c/0"]):
+            if not is_ours or key in self.blank_chunks:
                 return True
         return not self._has_ledger
 
     @functools.cached_property
     def _has_ledger(self) -> bool:
         return self.objects.exists(PLAN)
+
+
+def _data_type(store: Snapshot, path: str) -> Any:
+    """A manifest's column may turn from integers to floats, whose bytes decode as either."""
+    return store.nodes.get(path, {}).get("data_type")

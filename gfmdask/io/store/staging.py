@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from gfmdask.analysis.schema import Schema, Tier, Variable
-from gfmdask.errors import DamageError
+from gfmdask.errors import ChangedError, DamageError
 from gfmdask.io.store.blocks import RowSource, Span, split
 from gfmdask.io.store.format import STAGED_ROWS
 from gfmdask.io.store.objects import Objects
@@ -127,8 +127,12 @@ class StagedRows:
 
     @functools.cached_property
     def owners(self) -> dict[str, list[int]]:
+        return json.loads(self._footer)
+
+    @functools.cached_property
+    def _footer(self) -> bytes:
         with self._open() as file:
-            return json.loads(file.metadata.metadata[b"recordings"])
+            return file.metadata.metadata[b"recordings"]
 
     def span(self, recording: str) -> Span:
         if recording not in self.owners:
@@ -159,6 +163,8 @@ class StagedRows:
 
     def _load(self, number: int) -> Columns:
         with self._open() as file:
+            if file.metadata.metadata[b"recordings"] != self._footer:
+                raise ChangedError(f"another job replaced {self._key} while it was being read")
             names = self._names and [
                 each for each in self._names if each in file.schema_arrow.names
             ]

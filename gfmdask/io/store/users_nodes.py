@@ -1,5 +1,6 @@
 """The arrays, groups and attributes that a user has put in a store, which every run keeps."""
 
+import contextlib
 import json
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
@@ -40,6 +41,7 @@ class UsersNodes:
         self._find("", set(ours))
         shared = {"", *(group for path in ours for group in parents(path))}
         self.groups = [path for path in self.attributes if path not in shared]
+        self._on_our_arrays = dict(_array_attributes(objects, ours))
 
     @property
     def columns(self) -> list[str]:
@@ -49,6 +51,11 @@ class UsersNodes:
             for path, node in self.arrays.items()
             if path.startswith("recordings/") and _first_dim(node) == "recording"
         ]
+
+    def annotated(self, path: str, node: Node) -> Node:
+        """One of gfmdask's arrays, with any attributes that the user has added to it."""
+        ours, held = node["attributes"], self._on_our_arrays.get(path, {})
+        return node | {"attributes": ours | {k: each for k, each in held.items() if k not in ours}}
 
     def resized(self, lengths: Mapping[tuple[str, str], int]) -> dict[str, Node]:
         """The arrays, as long as gfmdask's in the same group and dim, which xarray insists on."""
@@ -105,6 +112,14 @@ class UsersNodes:
             for name in sorted(set(self._objects.names(path)) - {"zarr.json"}):
                 if (child := f"{path}/{name}".lstrip("/")) not in ours:
                     self._find(child, ours)
+
+
+def _array_attributes(objects: Objects, paths: Collection[str]) -> Iterator[tuple[str, Node]]:
+    for key, content in objects.read_all([f"{path}/zarr.json" for path in paths]).items():
+        with contextlib.suppress(ValueError, KeyError, TypeError):  # It is spoiled.
+            attributes = dict(json.loads(content)["attributes"])
+            attributes.pop("_FillValue", None)  # xarray adds this, and it suits only one type.
+            yield key.removesuffix("/zarr.json"), attributes
 
 
 def _first_dim(node: Node) -> Any:

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -36,8 +37,8 @@ class StoreWriter:
         self._saved = objects.read(PLAN)
         self.format_version = ledger.format_of(self._saved) if self._saved else FORMAT_VERSION
         self._rows = {name: row for row, name in enumerate(self.plan.recordings)}
-        self._users = UsersNodes(objects, {*self.plan.arrays, *self.plan.obsolete})
-        self._publisher = Publisher(objects, self._users)
+        self.users = UsersNodes(objects, {*self.plan.arrays, *self.plan.obsolete})
+        self._publisher = Publisher(objects, self.users)
         self._columns: list[recordings.Column] = []
         self._entries = itertools.count()
 
@@ -74,20 +75,19 @@ class StoreWriter:
 
     def check_names(self) -> None:
         """Refuse a plan that would put an array where the user has one."""
-        theirs = [path.rpartition("/")[2] for path in self._users.columns]
+        theirs = [path.rpartition("/")[2] for path in self.users.columns]
         self._columns = recordings.columns(self.plan, theirs)
         ours = [spec.path for spec in metadata.array_specs(self.plan, self._columns)]
-        folded = {path.casefold(): path for path in (*self._users.arrays, *self._users.groups)}
+        folded = {path.casefold(): path for path in (*self.users.arrays, *self.users.groups)}
         taken = [folded[path.casefold()] for path in ours if path.casefold() in folded]
-        taken += [group for path in ours for group in parents(path) if group in self._users.arrays]
+        taken += [group for path in ours for group in parents(path) if group in self.users.arrays]
         if taken:
             raise StoreError(
                 f"{self.objects.url} holds your own {taken[0]}, and gfmdask needs that name. "
                 "Rename yours, and run again."
             )
-        if len(set(map(str.casefold, ours))) < len(ours):
-            twice = next(path for path in ours if ours.count(path) > 1)
-            raise StoreError(f"two stages would both write {twice}; rename yours")
+        if twice := [path for path, n in Counter(map(str.casefold, ours)).items() if n > 1]:
+            raise StoreError(f"two stages would both write {twice[0]}; rename yours")
 
     def discard(self, stage: str) -> None:
         """Drop a stage from the plan. The next commit deletes its results."""
@@ -135,7 +135,7 @@ class StoreWriter:
         if not self._save() and self._publisher.has_published:
             return
         if plan.shifted:
-            self._users.put_back()
+            self.users.put_back()
             plan.shifted = False
             self._trim_columns()
             self._save()
@@ -151,7 +151,7 @@ class StoreWriter:
         rows, before = {name: row for row, name in enumerate(self.plan.recordings)}, self._rows
         if any(rows.get(name) != row for name, row in before.items()):
             self._publisher.shut_all()
-            self._users.set_aside(np.array([before.get(name, -1) for name in rows], int))
+            self.users.set_aside(np.array([before.get(name, -1) for name in rows], int))
             self.plan.shifted = True
         self._rows = rows
 
@@ -175,7 +175,7 @@ class StoreWriter:
     def _delete_obsolete(self) -> None:
         """Only chunks and metadata go, since a folder may hold files of the user's too."""
         plan, objects = self.plan, self.objects
-        kept = {*plan.arrays, *self._users.arrays, *self._users.groups}
+        kept = {*plan.arrays, *self.users.arrays, *self.users.groups}
         groups_in_use = {group for path in kept for group in parents(path)}
         for path in dict.fromkeys(plan.obsolete):
             if path.startswith(LEDGER):

@@ -11,6 +11,7 @@ from gfmdask.io.store.plan import Plan, Recording
 from gfmdask.io.store.staging import staged_files
 from gfmdask.io.store.writer import StoreWriter, trim
 from gfmdask.pipeline.cluster.workers import Workers
+from gfmdask.pipeline.damage import protect_imports
 from gfmdask.pipeline.finalising.tables import Table
 from gfmdask.pipeline.jobs.erase import Erase, Prune
 from gfmdask.pipeline.jobs.job import Job, Target
@@ -18,6 +19,7 @@ from gfmdask.pipeline.jobs.job import Job, Target
 
 def finalise(store: StoreWriter, workers: Workers, finished: Iterable[Recording]) -> None:
     """Sort the tables, erase what no recording owns, and show the `finished` recordings."""
+    protect_imports(store, workers)
     plan, target = store.plan, Target.of(store)
     tables = [Table(plan, tier) for tier in plan.tiers]
     for table in tables:

@@ -8,6 +8,7 @@ from gfmdask.errors import DamageError
 from gfmdask.io.store.arrays import ArraySpec
 from gfmdask.io.store.blocks import read_rows
 from gfmdask.io.store.chunks import chunk_store
+from gfmdask.io.store.format import ROOT
 from gfmdask.io.store.staging import StagedRows
 from gfmdask.pipeline.jobs.job import Job
 
@@ -44,10 +45,17 @@ class Check(Job):
             )
         elif stage:
             StagedRows(objects, self.target.schemas[stage], number).check()
-        elif (content := objects.read(key)) is None:
-            raise DamageError(objects.url, key, "is missing")
-        else:
-            try:
-                json.loads(content)
-            except ValueError:
-                raise DamageError(objects.url, key, "is not JSON") from None
+        elif fault := _metadata_fault(key, objects.read(key)):
+            raise DamageError(objects.url, key, fault)
+
+
+def _metadata_fault(key: str, content: bytes | None) -> str:
+    if content is None:
+        return "is missing"
+    try:
+        node = json.loads(content)
+    except ValueError:
+        return "is not JSON"
+    if key == ROOT and not (isinstance(node, dict) and node.get("consolidated_metadata")):
+        return "has lost its consolidated metadata"
+    return ""
