@@ -45,19 +45,12 @@ def reference_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def echo_table(corner: str, rows: list[tuple[str, Mapping[Any, float]]]) -> None:
     """A row of scores for each name."""
-    from rich.cells import cell_len
-
-    from gfmdask.cli.display import plain
+    from gfmdask.cli import table
 
     keys = list(rows[0][1])
-    lines = [[corner, *(_HEADINGS.get(key, key.replace("_", " ")) for key in keys)]]
-    for name, scores in rows:
-        lines.append([plain(name).replace("\n", r"\n"), *(_cell(key, scores[key]) for key in keys)])
-    first, *widths = (max(map(cell_len, column)) for column in zip(*lines, strict=True))
-    for name, *cells in lines:
-        click.echo(
-            "  ".join([name + " " * (first - cell_len(name)), *map(str.rjust, cells, widths)])
-        )
+    header = [corner, *(_HEADINGS.get(key, key.replace("_", " ")) for key in keys)]
+    lines = ([name, *(_cell(key, scores[key]) for key in keys)] for name, scores in rows)
+    table.echo_table([header, *lines], [False, *[True] * len(keys)])
 
 
 def _cell(key: str, value: float) -> str:

@@ -23,6 +23,7 @@ from gfmdask.pipeline.jobs.job import Target
 from gfmdask.stages.registry import STAGES
 
 OBJECTS_A_JOB = 64
+FEWEST_JOBS = 16  # So that workers share a small store too.
 LOST = {
     "built-in": "its results were damaged, and need its audio to be redone",
     "user": "its results were damaged, and need its audio and --stage to be redone",
@@ -63,7 +64,7 @@ def holdings(store: StoreWriter) -> Holdings:
 
 def find_damage(store: StoreWriter, workers: Workers, expected: Holdings) -> dict[Expected, Damage]:
     target, faults, every = Target.of(store), dict[str, str](), list(expected)
-    size = max(1, min(OBJECTS_A_JOB, len(every) // 16))
+    size = max(1, min(OBJECTS_A_JOB, len(every) // FEWEST_JOBS))
     jobs = [Check(target, [], every[at : at + size]) for at in range(0, len(every), size)]
     workers.run_all("Verifying", jobs, faults.update)
     return {

@@ -18,7 +18,7 @@ from gfmdask.pipeline.planning.recipe import Recipe
 from gfmdask.pipeline.watcher import Watcher
 from gfmdask.stages.registry import STAGES
 
-LONGEST_KEY = 40
+LONGEST_KEY = 40  # Characters of a tier's name that go into paths and the names of columns.
 
 
 class ImportedTier(NamedTuple):

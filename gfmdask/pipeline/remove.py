@@ -15,7 +15,7 @@ from gfmdask.pipeline.cluster.workers import Cluster, Workers
 from gfmdask.pipeline.finalising.steps import finalise
 from gfmdask.pipeline.watcher import Watcher
 
-FEW_PARTITIONS = 100  # The rows of so many are moved sooner than a cluster starts.
+FEW_PARTITIONS = 100  # Moving the rows of so many takes less time than starting a cluster.
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ def remove(
             name: [each.path for each in plan.recordings[name].entry.sources] for name in names
         }
         cluster = cluster.unless_small(plan.partition_count <= FEW_PARTITIONS)
-        with Workers(cluster, writer, watcher or Watcher()) as hands:
-            damage.repair_noted(writer, hands)
+        with Workers(cluster, writer, watcher or Watcher()) as pool:
+            damage.repair_noted(writer, pool)
             for name in names:
                 plan.remove(plan.recordings[name])
             writer.begin()
-            finalise(writer, hands, [])
+            finalise(writer, pool, [])
     there = {name: next(filter(is_visible, each), None) for name, each in paths.items()}
     return Removed(names, {name: path for name, path in there.items() if path})
 

@@ -71,17 +71,16 @@ def run(
         writer = DryWriter(Objects(store)) if dry_run else stack.enter_context(claimed(store))
         goal = decide(writer.plan, request)
         listing = listing.in_shard(goal.shard)
-        hands = stack.enter_context(Workers(cluster, writer, watcher, listing.entries))
+        pool = stack.enter_context(Workers(cluster, writer, watcher, listing.entries))
         if not dry_run:
             writer.recover()
-            damage.repair_noted(writer, hands)
-            add_columns(
-                writer, hands, {k: v for k, v in goal.stages.items() if k not in goal.discarded}
-            )
-        listed, backlog = _plan(writer, hands, listing, goal, overwrite, watcher)
+            damage.repair_noted(writer, pool)
+            staying = {k: each for k, each in goal.stages.items() if k not in goal.discarded}
+            add_columns(writer, pool, staying)
+        listed, backlog = _plan(writer, pool, listing, goal, overwrite, watcher)
         work = _work(writer.plan, goal, backlog)
         if not dry_run and (backlog.partitions or writer.plan.is_unfinished()):
-            _execute_and_finalise(writer, hands, goal.recipe, backlog, watcher)
+            _execute_and_finalise(writer, pool, goal.recipe, backlog, watcher)
         elif not dry_run:
             writer.commit()
         return _summary(writer, goal.recipe, listed, work)
@@ -107,9 +106,9 @@ def _plan(
     if any(not each.survey and not each.error for each in listed):
         store.commit()  # So that `info` counts them while they are surveyed.
     planning.survey_and_place(store, workers, listed)
-    return listed or (list(plan.recordings.values()) if corpus.is_gone else []), Backlog(
-        plan, goal.recipe
-    )
+    if not listed and corpus.is_gone:
+        listed = list(plan.recordings.values())
+    return listed, Backlog(plan, goal.recipe)
 
 
 def _execute_and_finalise(

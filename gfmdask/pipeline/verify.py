@@ -14,7 +14,7 @@ from gfmdask.pipeline import damage
 from gfmdask.pipeline.cluster.workers import Cluster, Workers
 from gfmdask.pipeline.watcher import Watcher
 
-FEW_OBJECTS = 1000  # These are read sooner than a cluster starts.
+FEW_OBJECTS = 1000  # Reading so many takes less time than starting a cluster.
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ def verify(
         reader = DryWriter(Objects(each))
         dropped = _dropped_by_xarray(reader)
         expected = {k: hit for k, hit in damage.holdings(reader).items() if k.key not in dropped}
-        with Workers(cluster.unless_small(len(expected) <= FEW_OBJECTS), reader, watcher) as hands:
-            faults = damage.find_damage(reader, hands, expected)
+        with Workers(cluster.unless_small(len(expected) <= FEW_OBJECTS), reader, watcher) as pool:
+            faults = damage.find_damage(reader, pool, expected)
         objects += len(expected)
         if faults:
             found[each] = list(faults.values())

@@ -53,10 +53,10 @@ def unfinished(reader: StoreReader, stages: Collection[str] = ()) -> str:
         name: np.count_nonzero((status == name) & ~reader.ready) for name in ("failed", "pending")
     }
     said = " and ".join(f"{count:,} {name}" for name, count in counts.items() if count)
-    notes = [f"Left out, as they have no results: {said} of {len(status):,} recordings."] * bool(
-        said
-    )
-    if count := np.count_nonzero((status == "pending") & reader.ready):
+    notes = []
+    if said:
+        notes.append(f"Left out, as they have no results: {said} of {len(status):,} recordings.")
+    if count := int(np.count_nonzero((status == "pending") & reader.ready)):
         notes.append(
             f"{count:,} recording(s) lack some results until a run has finished with them."
         )

@@ -12,8 +12,9 @@ from xarray.core import indexing
 
 from gfmdask.errors import InputError
 from gfmdask.io.store.blocks import read_rows
-from gfmdask.io.store.reader import StoredRecording, StoreReader
+from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.store.snapshot import Snapshot
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.results.choice import Period, frame_hop, frame_times
 
 TIME_ATTRS = {"units": "s", "description": "Centre of the frame, from the start"}

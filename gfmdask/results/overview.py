@@ -10,11 +10,8 @@ from gfmdask.io.urls import Location
 
 def overview(store: Location) -> dict[str, Any]:
     reader = StoreReader(store)
-    ids, status, everyone = (
-        reader.column("recording"),
-        reader.column("status"),
-        np.flatnonzero(reader.ready),
-    )
+    ids, status = reader.column("recording"), reader.column("status")
+    everyone = np.flatnonzero(reader.ready)
     ok, failed = int(np.count_nonzero(status == "ok")), status == "failed"
     computed = [name for name, schema in reader.schemas.items() if schema.origin != "import"]
     lacking = {
@@ -48,11 +45,7 @@ def _older(reader: StoreReader) -> dict[str, int]:
     from gfmdask.stages.registry import STAGES
 
     counts = {}
-    for name in (
-        name
-        for name in STAGES
-        if name in reader.schemas and reader.schemas[name].origin == "built-in"
-    ):
+    for name in filter(reader.has_built_in, STAGES):
         versions = reader.versions(name)
         counts[name] = int(np.count_nonzero((versions > 0) & (versions < STAGES[name].version)))
     counts["decoding"] = _older_decoding(reader)
@@ -77,4 +70,4 @@ def _older_decoding(reader: StoreReader) -> int:
 def _is_retired(reader: StoreReader, stage: str) -> bool:
     from gfmdask.stages.registry import STAGES
 
-    return reader.schemas[stage].origin == "built-in" and stage not in STAGES
+    return reader.has_built_in(stage) and stage not in STAGES

@@ -163,9 +163,8 @@ class Extents:
             low, high = first_frames(np.array(period), frame_hop(self.reader, self.stages[0]))
             return np.minimum(low, stop), np.minimum(high, stop)
         for extent in np.flatnonzero(self.count > SEARCHED_ABOVE).tolist():
-            if self.reader.tier(
-                self.stages[self.stage[extent]]
-            ).boundaries:  # Then times only rise.
+            tier = self.reader.tier(self.stages[self.stage[extent]])
+            if tier.boundaries:  # It tiles the recording, so its times only rise.
                 first[extent], stop[extent] = map(self._search, [extent] * 2, self._times, period)
         return first, stop
 

@@ -1,35 +1,20 @@
 """`gfmdask.stage`: a user's function as a stage."""
 
-import contextlib
-import functools
-import importlib
 import inspect
-import itertools
-import math
-import os
 import re
-import sys
-import threading
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import cloudpickle
-import numpy as np
-import soxr
 from pydantic import create_model
 
-from gfmdask.analysis.features.stream import PERIOD
 from gfmdask.analysis.framing import HIGHEST_RATE, LOWEST_RATE
 from gfmdask.analysis.schema import Frames, Tier, Variable
 from gfmdask.errors import SettingsError
 from gfmdask.settings.section import Section
-from gfmdask.stages import answers
+from gfmdask.stages.own_call import Call, Gives
 from gfmdask.stages.registry import STAGES
 from gfmdask.stages.settings import Settings
-from gfmdask.stages.stage import AUDIO, Batch, Inputs, Stage
-
-Gives = Literal["track", "tier", "measure"]
+from gfmdask.stages.stage import AUDIO, Stage
 
 _SCHEMAS = {name: each.schema(getattr(Settings(), name, None)) for name, each in STAGES.items()}
 _FRAMES = {
@@ -43,7 +28,6 @@ _TAKEN = {*STAGES, *_FRAMES, *_MEASURES, *_FACTS, "samples", AUDIO, "channels", 
 _TAKEN |= {"features", "recordings", "segments", "boundaries", "frames", "components"}
 _TAKEN |= {"parameters", "measures", "tier", "frame", "time", "start", "end", "label"}
 _DTYPES = {float: "float64", int: "int64", bool: "bool", str: "T"}
-_LOADING = threading.Lock()  # A worker may have several threads.
 
 
 def stage(
@@ -105,132 +89,12 @@ def stage(
             frames=Frames(called, (track,)) if gives == "track" else None,
             tier=tier if gives == "tier" else None,
             measures=(measure,) * (gives == "measure"),
-            compute=_Call(function, called, gives, tier, wanted, rate, block, model),
-            core_seconds=10,
+            compute=Call(function, called, gives, tier, wanted, rate, block, model),
+            core_seconds=10,  # A guess, since nothing is known of the function.
             origin="user",
         )
 
     return declare
-
-
-def import_stage(reference: str) -> Stage:
-    """The stage that MODULE:NAME names. The module may lie in the working folder."""
-    module, _, name = reference.rpartition(":")
-    if not module:
-        if name not in STAGES:
-            raise SettingsError(f"--stage {name}: give MODULE:NAME, or one of {', '.join(STAGES)}")
-        return STAGES[name]
-    folder = os.getcwd()
-    if module.endswith(".py"):
-        folder, module = os.path.split(os.path.abspath(module.removesuffix(".py")))
-    if folder not in sys.path:
-        sys.path.append(folder)
-    importlib.invalidate_caches()
-    try:
-        found = getattr(importlib.import_module(module), name)
-    except Exception as error:
-        raise SettingsError(f"--stage {reference}: {type(error).__name__}: {error}") from error
-    if not isinstance(found, Stage):
-        raise SettingsError(f"--stage {reference}: put @gfmdask.stage(...) above the function")
-    return found
-
-
-def packed(stage: Stage) -> bytes:
-    """The stage with the code of its module, so that workers need only what that imports."""
-    assert isinstance(stage.compute, _Call)
-    module = sys.modules.get(stage.compute.function.__module__)
-    with contextlib.ExitStack() as stack:
-        if module is not None:
-            cloudpickle.register_pickle_by_value(module)
-            stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        try:
-            return cloudpickle.dumps(replace(stage, settings=None))
-        except Exception as error:
-            raise SettingsError(
-                f"{stage.name} cannot be sent to the workers ({error}). Open models and files in "
-                "the stage's model=FUNCTION, not at the top of the module."
-            ) from None
-
-
-@dataclass
-class _Call:
-    """Calls the function with what it asks for, and checks what it gives."""
-
-    function: Callable[..., Any]
-    name: str
-    gives: Gives
-    tier: Tier
-    wanted: list[str]
-    rate: int | None
-    block: float | None
-    load_model: Callable[[], Any] | None
-
-    @functools.cached_property
-    def _model(self) -> Any:
-        return self.load_model and self.load_model()
-
-    def __call__(self, inputs: Inputs, settings: Mapping[str, Any] | None) -> Iterator[Batch]:
-        frames, offset = int(inputs.duration / PERIOD + 1e-9) + 1, 0.0
-        for samples, last in self._blocks(inputs):
-            length = inputs.duration - offset if last else self._block_seconds
-            given = {each: self._argument(each, inputs, samples) for each in self.wanted}
-            answer = self.function(**given, **(settings or {}))
-            if self.gives == "track":
-                count = (frames if last else round((offset + length) / PERIOD)) - round(
-                    offset / PERIOD
-                )
-                yield {self.name: answers.track(answer, count)}
-            elif self.gives == "tier":
-                yield answers.rows(answer, self.tier, offset)
-            else:
-                yield {self.name: answers.measure(answer)}
-            offset += length
-
-    @property
-    def _block_seconds(self) -> float:
-        """Whole seconds, so that each block starts on a frame and on a sample at any rate."""
-        return math.ceil(self.block) if self.block else math.inf
-
-    def _blocks(self, inputs: Inputs) -> Iterator[tuple[np.ndarray | None, bool]]:
-        """The samples of each block, and whether it is the last."""
-        if "samples" not in self.wanted:
-            yield None, True
-            return
-        rate = self.rate or inputs.rate
-        size, held, count = self._block_seconds * rate, [], 0
-        for piece in _resampled(inputs, rate):
-            held.append(piece)
-            count += len(piece)
-            while count > size:
-                samples, rest = np.split(np.concatenate(held), [int(size)])
-                held, count = [rest], len(rest)
-                yield samples, False
-        yield np.concatenate(held), True
-
-    def _argument(self, name: str, inputs: Inputs, samples: np.ndarray | None) -> Any:
-        import pandas as pd
-
-        match name:
-            case "samples":
-                return samples
-            case "rate":
-                return self.rate or int(inputs.rate)
-            case "model":
-                with _LOADING:
-                    return self._model
-            case "duration" | "recording":
-                return getattr(inputs, name)
-        if name in inputs.tiers:
-            return pd.DataFrame({**inputs.tiers[name], "label": list(inputs.tiers[name]["label"])})
-        return inputs.arrays[name][:] if name in inputs.arrays else inputs.measures[name]
-
-
-def _resampled(inputs: Inputs, rate: float) -> Iterator[np.ndarray]:
-    if rate == inputs.rate:
-        return inputs.samples()
-    resampler = soxr.ResampleStream(inputs.rate, rate, 1)
-    pieces = itertools.chain(inputs.samples(), [np.empty(0, np.float32)])
-    return (resampler.resample_chunk(piece, last=not len(piece)) for piece in pieces)
 
 
 def _source(parameter: str) -> str:

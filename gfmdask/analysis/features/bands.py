@@ -12,7 +12,7 @@ from gfmdask.kernels.filterbank import apply_filters
 RATE, HOP = 16_000, 160
 SUBFRAMES, BANDS, MELS = 2, 20, 40
 COARSE_BANDS = 12  # Wide enough that a harmonic's place in them hardly matters.
-EMPHASIS = 0.7
+EMPHASIS = 0.7  # The pre-emphasis takes this share of the sample before from each sample.
 SILENCE = 1e-30  # The power that stands for none.
 
 BAND_VARIABLES = (

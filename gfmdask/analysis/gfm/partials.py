@@ -12,9 +12,10 @@ from gfmdask.kernels.partials.linking import link_peaks, uncovered
 MAX_FLUTTER_DB = 2.3
 """How much a partial's level may change, on average, in a step of two σ of the window. Peaks of
 noise that line up by chance change by about 3 dB."""
-MAX_JITTER, SURE_STEPS = 0.5, 40
-"""How many peak widths its frequency may bend by in such a step, unless it lasts for more steps
-than noise does. Noise bends by 0.7 or more."""
+MAX_JITTER = 0.5
+"""How many peak widths its frequency may bend by in such a step. Noise bends by 0.7 or more."""
+SURE_STEPS = 40
+"""A partial of so many steps may bend more, since chains of noise do not last so long."""
 WINDOW_REACH = 3
 """In σ. Frames this near to a partial's ends also cover the time when it did not sound."""
 

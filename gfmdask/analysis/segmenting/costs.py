@@ -7,7 +7,7 @@ from gfmdask.kernels.segment.curve import window_sums
 from gfmdask.kernels.segment.searches import bic_penalty
 
 LEAST_MAGNITUDE = 1e-15
-FREE_SPREAD = 0.01  # For a GΓD that only describes a segment.
+FREE_SPREAD = 0.01  # The least spread of a GΓD that only describes a segment, and cuts none.
 
 
 class Cost:

@@ -15,7 +15,7 @@ from gfmdask.settings.tiers import SegmenterSettings
 
 BLOCK_VALUES = 1 << 18  # Sums in a block: few enough to stay in the processor's cache.
 REACH = 3  # Windows on each side of a peak in which its valleys are sought.
-MOST_OPEN = 2048  # Candidates that may wait for a verdict.
+MOST_OPEN = 2048  # Past so many undecided candidates, the best path so far is taken.
 
 Reader = Callable[[int, int], np.ndarray]
 """Gives `Cost.sums` for the steps from the first number up to the second."""

@@ -12,18 +12,20 @@ from gfmdask.analysis.tiers.pauses import sounding_frames
 from gfmdask.kernels.bands.contrast import contrast, peak_power, without_dips
 from gfmdask.kernels.filterbank import apply_filters
 
-# The floor of the bands lies 37 dB under the peak power over 55 ms, which falls by 6 dB a second.
-FLOOR, PEAK_ROWS, DECAY = 10**-3.7, 5, 10 ** (-0.6 * PERIOD / bands.SUBFRAMES)
+# The tuned values here were chosen on the data of docs/benchmarks.md, one set for all of it.
+FLOOR = 10**-3.7  # The floor of the bands lies 37 dB under the peak power.
+PEAK_ROWS = 5  # That peak is taken over so many rows on each side, 55 ms in all.
+DECAY = 10 ** (-0.6 * PERIOD / bands.SUBFRAMES)  # From row to row, it falls by 6 dB a second.
 FLATTENING = 0.4  # This share of a change in level is ignored, so that timbre counts for more.
-DEEPEST_DIP = 1 / 3  # Of the magnitude on both sides of it.
+DEEPEST_DIP = 1 / 3  # A dip is filled up to this share of the magnitude on both sides of it.
 BAND_BLOCK, BAND_MARGIN = 12_000, 2400  # In rows.
 EDGE_ROWS = 2  # Their windows reach past the recording's end, which looks like a click.
 
 DEPTH = 0.01  # A band counts as at most 40 dB under its frame's level, so empty ones stay still.
 MEL_BLOCK = 12_000  # In frames.
 LEAD = 0.3  # Seconds by which a boundary in a long pause precedes the next sound.
-# Over these lengths of a pause, the share of the penalty that it spares a cut rises from 0 to this.
-PAUSE_SECONDS, PAUSE_HINT = (0.25, 0.8), 0.2
+PAUSE_HINT = 0.2  # A cut in a long pause is spared this share of its penalty.
+PAUSE_SECONDS = (0.25, 0.8)  # The share rises from 0 to that between these lengths of the pause.
 
 
 def _rows_within(features: Features, stored: int, period: float) -> int:

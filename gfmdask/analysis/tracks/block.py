@@ -35,9 +35,8 @@ TRACKS = (
 
 FRAME_RATE = GRID.rate // GRID.hop
 PURE_TONE = 30  # A spread under this many Hz is little more than the window's own.
-# Sound that ends under this many Hz may have been through a telephone line. Such a line's upper
-# edge looks like a formant above the second frequency.
-NARROW_BAND, LINE_EDGE = 4400, 3050
+NARROW_BAND = 4400  # Sound that ends under this many Hz may have been through a telephone line.
+LINE_EDGE = 3050  # In such sound, an F3 above this many Hz may be only the line's upper edge.
 
 Values = Iterator[tuple[str, np.ndarray, np.ndarray]]
 """Each track's name, the frames in which it may have a value, and those values."""

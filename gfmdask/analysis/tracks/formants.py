@@ -12,19 +12,21 @@ from gfmdask.kernels.tracks.medians import weighted_medians
 from gfmdask.kernels.tracks.poles import FORMANTS, lowest_poles
 
 
-class Model(NamedTuple):
+class Predictor(NamedTuple):
+    """One model of linear prediction."""
+
     ceiling: float
     """In Hz."""
     pairs: int
-    """Of poles under it."""
+    """The pairs of poles under the ceiling."""
 
 
 # These fit in a telephone's band. With the rest, they suit voices from a tall man's to a child's.
-NARROW_MODELS = (Model(3400, 4), Model(3700, 4), Model(3800, 3))
+NARROW_MODELS = (Predictor(3400, 4), Predictor(3700, 4), Predictor(3800, 3))
 MODELS = (
     *NARROW_MODELS,
-    *(Model(ceiling, 5) for ceiling in (4500, 5000, 5500, 6500)),
-    *(Model(ceiling, 6) for ceiling in (6500, 7000)),
+    *(Predictor(ceiling, 5) for ceiling in (4500, 5000, 5500, 6500)),
+    *(Predictor(ceiling, 6) for ceiling in (6500, 7000)),
 )
 PAIRS_UNDER_CEILING = 5  # What a user's ceiling means, as in Praat.
 EMPHASIS = 100  # The spectrum is raised by 6 dB an octave from this frequency in Hz.
@@ -32,23 +34,25 @@ NOISE_FLOOR = 1e-5  # Of the power. It keeps the recursion stable in float32.
 # A pole under this many Hz, or wider than this share of the ceiling, only shapes the slope.
 LOWEST, WIDEST = 150, 0.18
 HIGHEST_F1 = 1400  # In Hz. In a nasal, F1 may merge with the slope, so that F2 is the lowest pole.
-# A model's cost is the mean, over so many voiced frames, of its formants' jumps and bandwidths,
-# both as logarithms. A missing formant counts as the longest jump, and as this many Hz wide.
-JUDGED_FRAMES, LONGEST_JUMP, WIDTH_COST, MISSING = 21, 0.12, 0.04, 2000
+# A model's cost is the sum of its formants' jumps and bandwidths, both as logarithms.
+JUDGED_FRAMES = 21  # The cost is averaged over so many voiced frames.
+LONGEST_JUMP = 0.12  # A longer jump, or a missing formant, costs no more than this.
+WIDTH_COST = 0.04  # The weight of a bandwidth, against that of a jump.
+MISSING = 2000  # A missing formant counts as this many Hz wide.
 COST_SCALE = 0.045  # A model that costs this much more has 1 / e of the weight.
 MEDIAN_REACH = 2  # Frames on each side.
 
 
-def models_for(rate: float, band: float, ceiling: float | None) -> tuple[Model, ...]:
+def models_for(rate: float, band: float, ceiling: float | None) -> tuple[Predictor, ...]:
     """The models to try on audio that is empty above `band` Hz, given the user's `ceiling`."""
     top = min(rate / 2, max(band, NARROW_MODELS[-1].ceiling))
     if ceiling is None:
         return tuple(model for model in MODELS if model.ceiling <= top)
     pairs = round(PAIRS_UNDER_CEILING * min(1, top / ceiling))
-    return (Model(min(top, ceiling), pairs),) if pairs else ()
+    return (Predictor(min(top, ceiling), pairs),) if pairs else ()
 
 
-def find_formants(power: np.ndarray, step: float, models: tuple[Model, ...]) -> np.ndarray:
+def find_formants(power: np.ndarray, step: float, models: tuple[Predictor, ...]) -> np.ndarray:
     """Over (formant, frame), from spectra over (frame, bin) whose bins are `step` Hz apart."""
     if not models or not len(power):
         return np.full((FORMANTS, len(power)), np.nan, np.float32)
@@ -77,7 +81,7 @@ def _moved_up(values: np.ndarray) -> np.ndarray:
 
 
 def _resonances(
-    power: np.ndarray, step: float, models: tuple[Model, ...]
+    power: np.ndarray, step: float, models: tuple[Predictor, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Frequencies and bandwidths in Hz over (model, formant, frame), or NaN."""
     cosines, squares = np.empty((2, len(models), FORMANTS, len(power)), np.float32)
@@ -92,7 +96,7 @@ def _resonances(
 
 
 @functools.lru_cache(64)
-def _transforms(models: tuple[Model, ...], step: float, bins: int) -> np.ndarray:
+def _transforms(models: tuple[Predictor, ...], step: float, bins: int) -> np.ndarray:
     """What turns a spectrum into the autocorrelation of its band under each ceiling in turn."""
     hertz, rows = step * np.arange(bins), []
     for ceiling, pairs in models:

@@ -24,8 +24,9 @@ from gfmdask.settings.tracks import PITCH_CEILING, PITCH_FLOOR, TrackSettings
 # The band falls by 6 dB an octave beyond these frequencies in Hz, as the low harmonics stand out
 # most from noise. It fades in over the first two edges, and out over the last two.
 CORNERS, EDGES = (150, 400), (30, 70, 1500, 1900)
-TAPS = 256
-SHORTEST_WINDOW, WINDOW_PERIODS = 0.018, 1.2  # A Hann window has these seconds or periods.
+TAPS = 256  # The length of the filter that passes that band.
+# The correlation's Hann window lasts so many seconds or so many periods, whichever is longer.
+SHORTEST_WINDOW, WINDOW_PERIODS = 0.018, 1.2
 CHANCE_LAG = 40  # From this lag on, broad noise no longer resembles itself.
 TOLERANCE = 1.02  # A voice right at the floor or the ceiling may be measured this far beyond it.
 

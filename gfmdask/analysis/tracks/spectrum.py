@@ -12,12 +12,12 @@ WINDOW = 0.03  # Seconds of a Hann window, for the moments and the formants.
 # Praat's window for intensity with a pitch floor of 100 Hz: its seconds, and its Kaiser β.
 INTENSITY_WINDOW, INTENSITY_BETA = 0.064, 2 * np.pi**2 + 0.5
 SILENCE = 1e-20  # A power under this, -200 dB, is no sound.
-# A band is empty if it lies 40 dB under these frequencies in Hz, which every line passes.
-ALWAYS_PASSED, EMPTY = (2000, 3200), 1e-4
+ALWAYS_PASSED = (2000, 3200)  # In Hz. Every telephone line passes this band.
+EMPTY = 1e-4  # A bin is empty if its power is under this share, -40 dB, of that band's mean.
 
 
 @dataclass(frozen=True)
-class Spectra:
+class FrameSpectra:
     shares: np.ndarray
     """Each bin's share of its frame's power, over (frame, bin), for the lower bins."""
     step: float
@@ -38,7 +38,9 @@ def window_length(rate: int) -> int:
     return fft.next_fast_len(max(8, round(WINDOW * rate)), real=True)
 
 
-def measure_spectra(samples: np.ndarray, rate: int, centres: np.ndarray, top: float) -> Spectra:
+def measure_spectra(
+    samples: np.ndarray, rate: int, centres: np.ndarray, top: float
+) -> FrameSpectra:
     """Of frames whose windows lie within `samples`. The bins are kept up to `top` Hz."""
     window = _hann(window_length(rate))
     step = rate / len(window)
@@ -52,7 +54,7 @@ def measure_spectra(samples: np.ndarray, rate: int, centres: np.ndarray, top: fl
         "skewness": third / (variance * deviation),
         "kurtosis": fourth / (variance * variance) - 3,
     }
-    return Spectra(shares, step, moments)
+    return FrameSpectra(shares, step, moments)
 
 
 def sounding_band(shares: np.ndarray, step: float) -> float:

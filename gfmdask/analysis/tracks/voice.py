@@ -9,9 +9,10 @@ SHORTEST_STRETCH = 0.02  # Seconds. A few periods of a high voice hold too littl
 HNR_PERIODS, HARMONIC_PERIODS = 2, 4  # The fewest periods in a stretch.
 HIGHEST_HNR = 60  # In dB. Float32 sums can tell no more.
 ABSENT = 50  # A harmonic this many dB under the frame's intensity is not there.
-# A telephone line passes little under this frequency in Hz. In a narrow band, an H1 this many dB
-# under H2 is the line's doing. If most frames show that, the others cannot be trusted either.
-LINE_LOW_CUT, LINE_DROP = 300, 11
+LINE_LOW_CUT = 300  # A telephone line passes little under this many Hz.
+# In a narrow band, an H1 this many dB under H2 was cut by the line. If most frames show that, the
+# others cannot be trusted either.
+LINE_DROP = 11
 
 
 def harmonicity(samples: np.ndarray, rate: int, centres: np.ndarray, f0: np.ndarray) -> np.ndarray:

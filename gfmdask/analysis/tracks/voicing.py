@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-# Levels are in dB, and costs are in units of correlation for each dB.
-BASE = 0.16
+# Levels are in dB, and costs are in units of correlation for each dB. The values were tuned on two
+# speakers, clean and degraded, and on synthetic voices and noises (see docs/benchmarks.md).
+BASE = 0.16  # The correlation that a frame needs before any cost.
 # Noise lowers a voice's correlation, so more is asked of a frame as it rises clear of the noise.
 CLEAR, CLEAR_COST = 30, 0.0055
 # A frame may be a closure, or a resonance that dies away, if others near it are much louder.

@@ -31,7 +31,7 @@ def query(store: str, sql: str, format: str, memory: str | None) -> None:
     sql = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if sql == "-" else sql
     with answer(reader, sql, memory) as batches:
         if format == "table":
-            _echo_table(batches)
+            _echo_answer(batches)
         else:
             write = answers.write_csv if format == "csv" else answers.write_json
             write(batches, sys.stdout.buffer)
@@ -39,9 +39,8 @@ def query(store: str, sql: str, format: str, memory: str | None) -> None:
         click.echo(note, err=True)
 
 
-def _echo_table(batches: Any) -> None:
-    from rich.cells import cell_len
-
+def _echo_answer(batches: Any) -> None:
+    from gfmdask.cli.table import echo_table
     from gfmdask.results.query.answers import python_rows
 
     rows: list[tuple[Any, ...]] = []
@@ -49,23 +48,16 @@ def _echo_table(batches: Any) -> None:
         rows += python_rows(batch.slice(0, MOST_ROWS + 1 - len(rows)))
         if len(rows) > MOST_ROWS:
             break
-    columns = []
-    for name, *values in zip(batches.schema.names, *rows[:MOST_ROWS], strict=True):
-        cells = [_cell(value) for value in (name, *values)]
-        width = max(map(cell_len, cells))
-        cells.insert(1, "-" * width)
-        justify = str.rjust if any(type(value) in (int, float) for value in values) else str.ljust
-        columns.append([justify(cell, width + len(cell) - cell_len(cell)) for cell in cells])
-    click.echo("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+    names, shown = batches.schema.names, rows[:MOST_ROWS]
+    numeric = [any(type(row[at]) in (int, float) for row in shown) for at in range(len(names))]
+    echo_table([names, *([_cell(value) for value in row] for row in shown)], numeric, ruled=True)
     if len(rows) > MOST_ROWS:
         click.echo(f"These are the first {MOST_ROWS:,} rows; --format csv gives all.", err=True)
 
 
 def _cell(value: Any) -> str:
-    from gfmdask.cli.display import plain
-
     if isinstance(value, float):
         return f"{value:.6g}" if abs(value) < 1 else str(round(value, 6))
     if isinstance(value, list):
         return f"[{', '.join(map(_cell, value))}]"
-    return "NULL" if value is None else plain(str(value)).replace("\n", "\\n")
+    return "NULL" if value is None else str(value)

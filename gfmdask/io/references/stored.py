@@ -6,7 +6,8 @@ from gfmdask.errors import InputError
 from gfmdask.io.references.labels import Labels
 from gfmdask.io.references.matching import Reference, read_reference
 from gfmdask.io.references.parts import Target
-from gfmdask.io.store.reader import StoredRecording, StoreReader
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
 
 

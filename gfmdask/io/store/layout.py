@@ -10,6 +10,7 @@ from gfmdask.analysis.spectra import frame_grid
 from gfmdask.io.store.arrays import ArraySpec
 from gfmdask.stages.settings import Settings
 
+# The frames of an array, and the rows of a table, in one stored object. The format fixes both.
 FRAME_BLOCK = 16_384
 ROW_BLOCK = 65_536
 RECORDING_ID = Variable("recording", ("recording",), "T", "1", "The recording's id")

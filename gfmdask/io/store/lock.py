@@ -15,22 +15,22 @@ from gfmdask.io.store.objects import Objects
 
 LEASES = f"{LEDGER}/leases"
 RENEW_SECONDS = 3.0
-LEASE_SECONDS = 30.0
+LEASE_SECONDS = 30.0  # A lease that is not renewed for so long belongs to a run that was killed.
 ENDED = b"ended"
 NO_LOCKS = (errno.ENOLCK, errno.ENOTSUP, 524)  # The last is Linux's own, which some clusters give.
 
-Check = Callable[[], None]
+ClaimCheck = Callable[[], None]
 """Raises if the claim has been lost."""
 
 
 @contextlib.contextmanager
-def claim(objects: Objects) -> Iterator[Check]:
+def claim(objects: Objects) -> Iterator[ClaimCheck]:
     """A lock where the file system has them, and a lease on object storage and elsewhere."""
     with contextlib.ExitStack() as stack:
         yield _lock(objects, stack) or stack.enter_context(_lease(objects))
 
 
-def _lock(objects: Objects, stack: contextlib.ExitStack) -> Check | None:
+def _lock(objects: Objects, stack: contextlib.ExitStack) -> ClaimCheck | None:
     if not objects.is_local:
         return None
     path = objects.path(f"{LEDGER}/lock")
@@ -46,7 +46,7 @@ def _lock(objects: Objects, stack: contextlib.ExitStack) -> Check | None:
 
 
 @contextlib.contextmanager
-def _lease(objects: Objects) -> Iterator[Check]:
+def _lease(objects: Objects) -> Iterator[ClaimCheck]:
     """Leases are numbered, and the highest holds the store for as long as it is renewed.
 
     The highest is never deleted, or a suspended run would find its number given out again.

@@ -9,12 +9,12 @@ from gfmdask.io.store import layout
 from gfmdask.io.store.arrays import ArraySpec
 from gfmdask.io.store.format import FORMAT_VERSION
 from gfmdask.io.store.plan import Plan
-from gfmdask.io.store.recordings import Column
+from gfmdask.io.store.plan_column import PlanColumn
 from gfmdask.io.store.staging import staged_folder
 from gfmdask.io.store.users_nodes import Node, UsersNodes, parents
 
 
-def column_spec(plan: Plan, column: Column) -> ArraySpec:
+def column_spec(plan: Plan, column: PlanColumn) -> ArraySpec:
     return ArraySpec("recordings", column.variable, (), plan.page)
 
 
@@ -22,7 +22,7 @@ def frequency_spec(plan: Plan) -> ArraySpec:
     return ArraySpec("spectrogram", FREQUENCY, (), len(frequencies(plan.settings.spectrogram)))
 
 
-def array_specs(plan: Plan, columns: Sequence[Column]) -> Iterator[ArraySpec]:
+def array_specs(plan: Plan, columns: Sequence[PlanColumn]) -> Iterator[ArraySpec]:
     """Every array that is gfmdask's."""
     yield from (column_spec(plan, column) for column in columns)
     for schema in plan.stages.values():
@@ -31,7 +31,7 @@ def array_specs(plan: Plan, columns: Sequence[Column]) -> Iterator[ArraySpec]:
         yield frequency_spec(plan)
 
 
-def nodes(plan: Plan, columns: Sequence[Column], users: UsersNodes) -> dict[str, Node]:
+def nodes(plan: Plan, columns: Sequence[PlanColumn], users: UsersNodes) -> dict[str, Node]:
     """Each array and group by path, the user's too, less those that are about to be deleted."""
     arrays = {
         path: users.annotated(path, node)
@@ -75,7 +75,7 @@ def root(plan: Plan, nodes: Mapping[str, Node], users: UsersNodes, facts: dict[s
     return _group(users, "") | {"attributes": attributes | theirs} | _consolidated(listed)
 
 
-def _arrays(plan: Plan, columns: Sequence[Column]) -> Iterator[tuple[str, Node]]:
+def _arrays(plan: Plan, columns: Sequence[PlanColumn]) -> Iterator[tuple[str, Node]]:
     for column in columns:
         spec = column_spec(plan, column)
         yield spec.path, spec.metadata(len(plan.recordings))

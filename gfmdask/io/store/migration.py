@@ -107,7 +107,7 @@ def _root(objects: Objects) -> dict[str, Any]:
 
 
 def _finished_partitions(objects: Objects, stage: str) -> set[str]:
-    """Records were kept by settings. Those of several settings cannot be told apart."""
+    """Format 1 had a folder of records for each setting. Of several, none can be trusted."""
     folders = objects.names(folder := f"{LEDGER}/stages/{stage}")
     return set(objects.names(f"{folder}/{folders[0]}/done") if len(folders) == 1 else ())
 

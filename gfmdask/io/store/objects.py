@@ -122,7 +122,7 @@ class Objects:
 
     @remote_errors()
     def holds_nothing(self) -> bool:
-        """But for the ledger's own folders, which a run makes first."""
+        """Whether it is empty, apart from the ledger's own folders, which a run makes first."""
         self.filesystem.invalidate_cache()
         if self.filesystem.isfile(self._root):
             return False
@@ -145,7 +145,7 @@ class Objects:
 
     @remote_errors()
     def keys(self, key: str) -> list[str]:
-        """That object, or all beneath that folder. Some servers list folders too, as empty."""
+        """That object, or all beneath that folder, less the empty ones that stand for folders."""
         self.filesystem.invalidate_cache()
         found = self.filesystem.find(self.path(key), detail=True)
         return [

@@ -21,7 +21,7 @@ from gfmdask.io.store.chunks import chunk_store
 from gfmdask.io.store.format import ROOT
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.plan import Plan
-from gfmdask.io.store.recordings import Column
+from gfmdask.io.store.plan_column import PlanColumn
 from gfmdask.io.store.users_nodes import UsersNodes
 
 STATUS = "recordings/status/"
@@ -49,7 +49,7 @@ class Publisher:
         return bool(self._written)
 
     def publish(
-        self, plan: Plan, columns: Sequence[Column], changed: Collection[int] | None = None
+        self, plan: Plan, columns: Sequence[PlanColumn], changed: Collection[int] | None = None
     ) -> None:
         """With `changed`, only those rows of `recordings` can differ, by the results of jobs."""
         old, nodes = self._pages, metadata.nodes(plan, columns, self._users)
@@ -84,7 +84,7 @@ class Publisher:
         self._written = drafts
 
     def shut_all(self) -> None:
-        """Before rows of `recordings` shift, which its columns cannot all do at one instant."""
+        """Shut every gate while rows of `recordings` shift, as its columns move one by one."""
         gates = {key: page for key, page in self._pages.items() if page.shut is not None}
         if root := self._written.get(ROOT):
             self._objects.write(ROOT, _unsettled(json.loads(root)))
@@ -97,7 +97,7 @@ class Publisher:
         self._pages, self._written = {}, {}
 
     def _drafted(
-        self, plan: Plan, columns: Sequence[Column], changed: Collection[int] | None
+        self, plan: Plan, columns: Sequence[PlanColumn], changed: Collection[int] | None
     ) -> dict[str, _Page]:
         recordings, pages = list(plan.recordings.values()), {}
         numbers: Iterable[int] = range(-(-len(recordings) // plan.page))
@@ -125,7 +125,7 @@ class Publisher:
             return None
 
     def _shutting(self, gates: Mapping[str, np.ndarray]) -> Iterable[tuple[str, bytes]]:
-        """For each gate's chunk in which something open changes: the chunk with that shut."""
+        """The gates' chunks to write first, which shut every open gate that is about to change."""
         for key, held in gates.items():
             page = self._pages[key]
             before = np.full_like(page.values, page.shut)

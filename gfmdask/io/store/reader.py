@@ -3,8 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,28 +11,30 @@ from gfmdask.analysis.schema import Schema, Tier
 from gfmdask.errors import InputError
 from gfmdask.io.names import Places
 from gfmdask.io.store import shards
-from gfmdask.io.store.blocks import RowSource, Window
+from gfmdask.io.store.blocks import RowSource
 from gfmdask.io.store.format import FROM_MANIFEST, OLD_LABELS
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.snapshot import Snapshot
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location, absolute
 from gfmdask.settings.spectrogram import SpectrogramSettings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from gfmdask.io.store.plan import Recording
     from gfmdask.stages.settings import Settings
-    from gfmdask.stages.stage import Inputs
 
-FEATURE_STEP = (160, 16_000)  # Samples between two frames of the features, and their rate.
+FEATURE_STEP = (160, 16_000)
+"""The hop and the rate of the features' GRID, whose own module would load the kernels."""
 _INNER = ("features", "quality")  # Groups of frames that other results are made from.
 _LEADING = ("recording", "status", "message", "duration", "path", "rate", "channels")
 
 
 class StoreReader:
-    """A recording's `place` is its row in `recordings`. Rows of other arrays are found by
-    `extent`, and mean something only to `cache` and `rows`, as they also say which store."""
+    """A recording's `place` is its row in `recordings`, and `extent` gives its rows elsewhere.
+
+    Those numbers also say which of the stores holds the rows, so read them through `cache`.
+    """
 
     def __init__(self, url: Location) -> None:
         self.url = absolute(url)
@@ -137,7 +138,7 @@ class StoreReader:
             raise InputError(f"{recording!r} has no results ({status}): {reason}")
         return place
 
-    def recording(self, recording: str) -> "StoredRecording":
+    def recording(self, recording: str) -> StoredRecording:
         """A recording that has results."""
         return StoredRecording(self, self.place(recording))
 
@@ -232,64 +233,3 @@ class StoreReader:
         stem = os.path.splitext(str(recording))[0]
         alike = (each for each in ids if each.endswith(stem) or stem.endswith(each))
         return f"; its ids are like {next(alike, ids[0])!r}" if len(ids) else ""
-
-
-@dataclass(frozen=True)
-class StoredRecording:
-    """Its columns of `recordings`, by name, and its results. Only what is asked for is read."""
-
-    reader: StoreReader
-    place: int
-
-    def __getitem__(self, name: str) -> Any:
-        store, row = self.reader.locate(self.place)
-        if f"recordings/{name}" in store.nodes:
-            return store.column(name).item(row)
-        return self.reader.column(name).item(self.place)
-
-    def has(self, stage: str) -> bool:
-        store, row = self.reader.locate(self.place)
-        return bool(store.versions(stage)[row] > 0)
-
-    def check_has(self, stage: str) -> None:
-        if not self.has(stage):
-            reason = self["message"] if self["status"] == "failed" else "no run has computed it yet"
-            raise InputError(f"{self['recording']!r} has no {stage}: {reason}")
-
-    def rows(self, stage: str, variable: str) -> Window:
-        """Its frames or rows of one of a stage's variables, read as they are sliced."""
-        self.check_has(stage)
-        store, row = self.reader.locate(self.place)
-        start, count = (int(each[row]) for each in store.extent(stage))
-        start += shards.ROWS_A_STORE * self.reader.stores.index(store)
-        return Window(self.reader.cache(stage, variable), start, count)
-
-    def inputs(self, stage: str) -> "Inputs":
-        """What a built-in stage reads, with the store's settings, so that it can be tried again."""
-        from gfmdask.stages.registry import STAGES
-        from gfmdask.stages.stage import Inputs, stages_read
-
-        sections = dict(self.reader.settings)
-        arrays, tiers, measures = dict[str, Any](), {}, dict[str, Any]()
-        for name in stages_read(STAGES[stage].schema(sections.get(stage))):
-            if (schema := self.reader.schemas.get(name)) is None:
-                raise InputError(
-                    f"{self.reader.url} does not hold what {stage} reads ({name}); add it with "
-                    f"`gfmdask run --features --tiers {stage}`"
-                )
-            measures |= {each.name: self[each.name] for each in schema.measures}
-            if schema.frames:
-                arrays |= {
-                    each.name: self.rows(name, each.name) for each in schema.frames.variables
-                }
-            if schema.tier:
-                tiers[name] = {each: self.rows(name, each)[:] for each in schema.tier.flat_columns}
-        facts = self["duration"], self["rate"]
-        return Inputs(arrays, *facts, tiers, measures, sections, self["recording"])
-
-    def planned(self) -> "Recording | None":
-        """Its source and survey, by which its audio is read. A copy by xarray has no plan."""
-        from gfmdask.io.store.ledger import load_plan
-
-        store, _ = self.reader.locate(self.place)
-        return load_plan(store.objects, self["recording"]).recordings.get(self["recording"])

@@ -140,7 +140,7 @@ class StagedRows:
         return Span(*self.owners[recording])
 
     def read(self, span: Span) -> Columns:
-        """At least one row."""
+        """The span must hold at least one row."""
         return concatenate(
             [
                 {name: column[within] for name, column in self._piece(number).items()}
@@ -149,7 +149,7 @@ class StagedRows:
         )
 
     def holds_only(self, recordings: Collection[str]) -> bool:
-        """Whether every row is one of theirs. A stage that failed may have left some of nobody."""
+        """Whether every row is one of theirs. A stage that failed may have left rows unowned."""
         with self._open() as file:
             rows = file.metadata.num_rows
         owned = sum(self.span(each).size for each in recordings)

@@ -23,13 +23,14 @@ from gfmdask.io.store.format import (
 )
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.plan import Plan, Recording
+from gfmdask.io.store.plan_column import PlanColumn
 from gfmdask.io.store.publish import Publisher
 from gfmdask.io.store.staging import staged_folder
 from gfmdask.io.store.users_nodes import SHIFTED, UsersNodes, parents
 
 
 class StoreWriter:
-    def __init__(self, objects: Objects, check_claim: lock.Check) -> None:
+    def __init__(self, objects: Objects, check_claim: lock.ClaimCheck) -> None:
         self.objects, self.check_claim = objects, check_claim
         self.run = uuid.uuid4().hex
         """Workers may write for as long as the object RUNNING holds this."""
@@ -39,7 +40,7 @@ class StoreWriter:
         self._rows = {name: row for row, name in enumerate(self.plan.recordings)}
         self.users = UsersNodes(objects, {*self.plan.arrays, *self.plan.obsolete})
         self._publisher = Publisher(objects, self.users)
-        self._columns: list[recordings.Column] = []
+        self._columns: list[PlanColumn] = []
         self._entries = itertools.count()
 
     def recover(self) -> None:
@@ -63,13 +64,13 @@ class StoreWriter:
         self.objects.write(RUNNING, " ".join([self.run, *barred]).encode())
 
     def stop_workers(self) -> None:
-        """By overwriting, as deleting may not be allowed."""
+        """The marker is overwritten first, since deleting it may not be allowed."""
         self.check_claim()
         self.objects.write(RUNNING, lock.ENDED)
         self.objects.tidy_away(RUNNING)
 
     def check_deleting(self) -> None:
-        """Before results are withdrawn, which could not then be deleted."""
+        """Refuse a store in which nothing can be deleted, before any result is given up."""
         self.objects.write(probe := f"{LEDGER}/probe", b"probe")
         self.objects.remove(probe)
 
@@ -117,7 +118,7 @@ class StoreWriter:
         ledger.write_journal(self.objects, self.plan, next(self._entries), changed)
 
     def show(self, changed: list[Recording]) -> None:
-        """The same, and let readers see them."""
+        """Note these recordings, and let readers see them."""
         self.note(changed)
         self._publisher.publish(self.plan, self._columns, [self._rows[each.id] for each in changed])
 

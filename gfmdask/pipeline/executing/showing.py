@@ -4,7 +4,7 @@ import time
 
 from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.executing.backlog import Backlog
-from gfmdask.pipeline.finalising.tables import Table
+from gfmdask.pipeline.finalising.tables import TierLayout
 from gfmdask.pipeline.jobs.job import Job, Target
 from gfmdask.pipeline.jobs.join import Join
 
@@ -34,7 +34,7 @@ class Showing:
         self._due_at = started + SHOW_SECONDS
         if not self._recordings:
             return []
-        self._tables = [Table(self._store.plan, tier) for tier in self._store.plan.tiers]
+        self._tables = [TierLayout(self._store.plan, tier) for tier in self._store.plan.tiers]
         for table in self._tables:
             table.append(self._recordings)
         joins = [job for table in self._tables for job in table.jobs(self._target)]

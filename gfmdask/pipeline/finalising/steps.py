@@ -12,7 +12,7 @@ from gfmdask.io.store.staging import staged_files
 from gfmdask.io.store.writer import StoreWriter, trim
 from gfmdask.pipeline.cluster.workers import Workers
 from gfmdask.pipeline.damage import protect_imports
-from gfmdask.pipeline.finalising.tables import Table
+from gfmdask.pipeline.finalising.tables import TierLayout
 from gfmdask.pipeline.jobs.erase import Erase, Prune
 from gfmdask.pipeline.jobs.job import Job, Target
 
@@ -21,7 +21,7 @@ def finalise(store: StoreWriter, workers: Workers, finished: Iterable[Recording]
     """Sort the tables, erase what no recording owns, and show the `finished` recordings."""
     protect_imports(store, workers)
     plan, target = store.plan, Target.of(store)
-    tables = [Table(plan, tier) for tier in plan.tiers]
+    tables = [TierLayout(plan, tier) for tier in plan.tiers]
     for table in tables:
         table.sort()
     if sum(table.withdraw() for table in tables):
@@ -58,7 +58,9 @@ def add_columns(store: StoreWriter, workers: Workers, schemas: Mapping[str, Sche
         plan.stages |= {tier: replace(plan.stages[tier], tier=schemas[tier].tier) for tier in grown}
         store.check_names()
         target = Target.of(store)
-        jobs = [job for tier in grown for job in Table(plan, tier).jobs(target, everything=True)]
+        jobs = [
+            job for tier in grown for job in TierLayout(plan, tier).jobs(target, everything=True)
+        ]
         workers.run_all("Adding columns", jobs)
 
 

@@ -7,10 +7,10 @@ from gfmdask.io.store import layout
 from gfmdask.io.store.blocks import Span, split
 from gfmdask.io.store.plan import Plan, Recording, Result
 from gfmdask.pipeline.jobs.job import Target
-from gfmdask.pipeline.jobs.join import Join, Stretch
+from gfmdask.pipeline.jobs.join import Join, RowRange
 
 
-class Table:
+class TierLayout:
     """Places are proposed, then written by `jobs`, and only then put in the plan by `adopt`."""
 
     def __init__(self, plan: Plan, tier: str) -> None:
@@ -31,7 +31,7 @@ class Table:
         self._propose(sorted(holders, key=lambda each: each.spans.get("feature", last)), 0, 0)
 
     def withdraw(self) -> bool:
-        """Take the places of the rows that are to move. Say whether any did."""
+        """Take the rows that are to move out of the tables. Say whether there are any."""
         moving = [self._plan.recordings[name] for name in self._proposed]
         moving = [each for each in moving if self._result(each).segment_start >= 0]
         for recording in moving:
@@ -39,7 +39,7 @@ class Table:
         return bool(moving)
 
     def jobs(self, target: Target, everything: bool = False) -> Iterator[Join]:
-        """For each block that gets new rows; for the last too, if stray rows may follow them."""
+        """A job for each block that gets new rows, and for the last if it may hold old ones."""
         is_untidy = self._tier in self._plan.untidy
         if not (self._proposed or is_untidy or everything):
             return
@@ -60,8 +60,8 @@ class Table:
             }
             if is_untidy and (length := max((each.stop for each in spans.values()), default=0)):
                 numbers.add((length - 1) // layout.ROW_BLOCK)
-            for stretches in _stretches(table, results, spans, numbers).values():
-                yield Join(target, [], table, self._tier, sorted(stretches))
+            for ranges in _ranges(table, results, spans, numbers).values():
+                yield Join(target, [], table, self._tier, sorted(ranges))
 
     def adopt(self) -> None:
         for name, result in self._proposed.items():
@@ -92,9 +92,9 @@ def rows_in(table: str, result: Result) -> Span:
     return Span(result.boundary_start, result.boundary_start + max(result.rows - 1, 0))
 
 
-def _stretches(
+def _ranges(
     table: str, results: dict[str, Result], spans: dict[str, Span], numbers: set[int]
-) -> dict[int, list[Stretch]]:
+) -> dict[int, list[RowRange]]:
     """All the rows of these blocks, by block. A recording's first span has no boundary."""
     size, skipped, found = layout.ROW_BLOCK, int(table == "boundaries"), defaultdict(list)
     lowest = min(numbers, default=0) * size
@@ -103,6 +103,6 @@ def _stretches(
             if number in numbers:
                 at, count = number * size + within.start, within.stop - within.start
                 found[number].append(
-                    Stretch(at, name, results[name].file, at - span.start + skipped, count)
+                    RowRange(at, name, results[name].file, at - span.start + skipped, count)
                 )
     return found

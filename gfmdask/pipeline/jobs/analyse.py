@@ -195,7 +195,7 @@ class Analyse(Job):
 
 
 def interned(results: Results) -> Results:
-    """With one object for all the results that are equal, which travel and are kept as one."""
+    """Equal results become one object, which saves memory in the message and on the client."""
     seen: dict[Result, Result] = {}
     return {
         stage: {

@@ -11,8 +11,8 @@ from gfmdask.io.corpus.entry import Entry
 from gfmdask.io.store.plan import Recording
 from gfmdask.pipeline.jobs.job import Job
 
-_BYTES_A_JOB = 1 << 28  # Of one shard. More than that is worth sharing among workers.
-_USUAL_BYTES = 1 << 18  # Of a recording whose size is not known: eight seconds of WAV.
+_BYTES_A_JOB = 1 << 28  # A job reads at most this much of a shard, so that workers share it.
+_USUAL_BYTES = 1 << 18  # A recording of unknown size is taken for eight seconds of WAV.
 
 
 class Inspection(Job):
@@ -35,21 +35,21 @@ class Inspection(Job):
     def examine(self, entry: Entry) -> object: ...
 
 
-class Survey(Inspection):
+class SurveyJob(Inspection):
     phase = "Surveying"
 
     def examine(self, entry: Entry) -> audio.Survey:
         return audio.survey(entry, self.target.settings.audio)
 
 
-class Digest(Inspection):
+class DigestJob(Inspection):
     phase = "Comparing"
 
     def examine(self, entry: Entry) -> str:
         return audio.digest(entry, self.target.settings.audio.sound_track_number)
 
 
-class Split(Inspection):
+class SplitJob(Inspection):
     phase = "Counting channels"
 
     def examine(self, entry: Entry) -> list[Entry]:
@@ -57,7 +57,7 @@ class Split(Inspection):
 
 
 def in_batches(recordings: Iterable[Recording], size: int) -> Iterator[list[Recording]]:
-    """Of `size` recordings, or of more so that one job reads a shard or a file that they share."""
+    """Batches of `size` recordings. One grows past that while they share a shard or a file."""
     batch: list[Recording] = []
     weight = 0
     for recording in recordings:

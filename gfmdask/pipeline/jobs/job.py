@@ -104,7 +104,7 @@ class Job(ABC):
     @property
     def name(self) -> str:
         """As the dashboard shows it."""
-        return type(self).__name__.lower()
+        return type(self).__name__.removesuffix("Job").lower()
 
     @property
     def priority(self) -> int:

@@ -58,9 +58,8 @@ class Output(contextlib.ExitStack):
     def add(self, batch: Batch) -> None:
         for variable in self._schema.measures:
             if variable.name in batch:
-                self._measures[variable.name] = np.array(
-                    batch[variable.name], variable.dtype
-                ).item()
+                value = np.array(batch[variable.name], variable.dtype)
+                self._measures[variable.name] = value.item()
         if self._rows:
             self._rows.add(batch)
         if self._frames and (frames := self._schema.frames):

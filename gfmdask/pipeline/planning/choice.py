@@ -13,7 +13,7 @@ from gfmdask.stages.stage import stages_read
 def chosen_stages(
     known: Mapping[str, Schema], held: Collection[str], begun: Collection[str], request: Request
 ) -> list[str]:
-    """Each after those that it reads. A stage that has no results yet can be dropped freely."""
+    """Each comes after those that it reads. Of the `held` stages, those `begun` have results."""
     is_new = not held
     wanted = [name for name in known if _is_wanted(known[name], name, held, begun, request)]
     chosen = _with_inputs(wanted, known, request)
@@ -31,7 +31,7 @@ def chosen_stages(
 def _is_wanted(
     schema: Schema, name: str, held: Collection[str], begun: Collection[str], request: Request
 ) -> bool:
-    """For its own sake, and not because another stage reads it."""
+    """Whether a stage is wanted for its own sake, and not only because another reads it."""
     outputs, stage = request.outputs, STAGES.get(name) if schema.origin == "built-in" else None
     if name in request.stages or stage is None:
         return name in request.stages or name in held

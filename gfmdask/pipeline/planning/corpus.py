@@ -54,7 +54,7 @@ class Corpus:
         return replace(self, entries=list(filter(is_inside, self.entries)))
 
     def check_absence(self, plan: Plan, goal: Goal, listed: Sequence[Recording]) -> str:
-        """A corpus may be gone if there is work that the store alone can serve. Give any note."""
+        """Refuse a corpus that is gone, unless the store alone serves some work. Give a note."""
         unreadable = len(self.entries) - len(listed)
         first = next((each for each in self.entries if each.problem), None)
         example = f", such as {first.id!r}: {first.problem}" if first else ""

@@ -26,7 +26,7 @@ class Recipe:
         self._due = functools.cache(self._find_due)
 
     def due(self, recording: Recording, ignored: Collection[str] = ()) -> tuple[str, ...]:
-        """The stages that are missing and can be computed, were the `ignored` results gone."""
+        """The stages that are missing and can be computed. `ignored` results count as missing."""
         done = frozenset(recording.results).difference(ignored)
         return self._due(done, recording.id in self.with_audio)
 

@@ -42,7 +42,7 @@ def was_decoded_the_old_way(recording: Recording) -> bool:
 
 
 def redo_overridden(plan: Plan, recipe: Recipe, before: Collection[tuple[Recording, dict]]) -> None:
-    """Given recordings' earlier cells of the manifest: redo the stages whose settings they set."""
+    """Redo the stages whose settings a manifest has changed. `before` has its earlier cells."""
     overridable = [stage for stage in recipe.stages.values() if stage.by_recording]
     for recording, cells in before:
         now = recording.entry.extras

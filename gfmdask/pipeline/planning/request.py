@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from gfmdask.errors import SettingsError
-from gfmdask.stages.own import import_stage
+from gfmdask.stages.own_code import import_stage
 from gfmdask.stages.settings import Outputs, SettingsFile
 from gfmdask.stages.stage import Stage
 

@@ -9,14 +9,14 @@ from gfmdask.io.corpus import Entry
 from gfmdask.io.store.plan import Plan, Recording
 from gfmdask.io.store.writer import StoreWriter
 from gfmdask.pipeline.cluster.workers import Workers
-from gfmdask.pipeline.jobs.inspect import Digest, Split, Survey
+from gfmdask.pipeline.jobs.inspect import DigestJob, SplitJob, SurveyJob
 from gfmdask.pipeline.planning import redo
 from gfmdask.pipeline.planning.goal import Goal
 from gfmdask.pipeline.planning.placement import place
 from gfmdask.pipeline.planning.recipe import Recipe
 from gfmdask.pipeline.planning.reconcile import by_channel, reconcile
 
-CHECKPOINT_SECONDS = 120
+CHECKPOINT_SECONDS = 120  # The plan is saved this often, so a kill loses little of a long survey.
 
 
 def take_in(
@@ -57,14 +57,14 @@ def survey_and_place(store: StoreWriter, workers: Workers, listed: Sequence[Reco
             saved_at = time.monotonic()
 
     unknown = {each.id: each for each in (*listed, *store.plan.pending()) if not each.survey}
-    workers.inspect(Survey, unknown.values(), note)
+    workers.inspect(SurveyJob, unknown.values(), note)
     place(store.plan)
 
 
 def _reconcile(plan: Plan, workers: Workers, entries: Sequence[Entry]) -> list[Recording]:
     if plan.settings.audio.channels == "split":
-        entries = by_channel(plan, entries, _findings(workers, Split, entries))
-    return reconcile(plan, entries, lambda touched: _findings(workers, Digest, touched))
+        entries = by_channel(plan, entries, _findings(workers, SplitJob, entries))
+    return reconcile(plan, entries, lambda touched: _findings(workers, DigestJob, touched))
 
 
 def _start_again(plan: Plan, workers: Workers, entries: Sequence[Entry]) -> list[Recording]:
@@ -91,14 +91,14 @@ def _renew_decoding(
             recording.survey = None
         elif recipe.due(recording, [k for k, each in recording.results.items() if each.error]):
             doubtful.append(recording)
-    now = _findings(workers, Survey, [each.entry for each in doubtful])
+    now = _findings(workers, SurveyJob, [each.entry for each in doubtful])
     for recording in doubtful:
         if recording.id not in now or now[recording.id].samples != recording.surveyed.samples:
             recipe.with_audio.discard(recording.id)
 
 
 def _findings(
-    workers: Workers, kind: type[Split | Digest | Survey], entries: Sequence[Entry]
+    workers: Workers, kind: type[SplitJob | DigestJob | SurveyJob], entries: Sequence[Entry]
 ) -> dict[str, Any]:
     """By id, for the entries that can be read."""
     findings = {}

@@ -8,7 +8,7 @@ import soxr
 
 from gfmdask.errors import GfmdaskError
 from gfmdask.io.references import Labels, stored_labels
-from gfmdask.io.store.reader import StoredRecording
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.results.browse import drawing
 from gfmdask.results.choice import Period, frame_hop, frame_times
 from gfmdask.results.sound import Sound

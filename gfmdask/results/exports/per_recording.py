@@ -10,7 +10,7 @@ from gfmdask.io.escaping import as_path
 from gfmdask.io.references import Labels
 from gfmdask.io.references.eaf import write_eaf
 from gfmdask.io.references.textgrid import write_textgrid
-from gfmdask.io.store.reader import StoredRecording
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.results.rows import Extents
 
 BATCH_ROWS = 1 << 18

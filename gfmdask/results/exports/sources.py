@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gfmdask.io.store.ledger import load_plan
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.io.store.recordings import source_columns
+from gfmdask.io.store.source_columns import source_columns
 from gfmdask.results.exports.words import SPEAKER_TIERS
 from gfmdask.results.rows import Extents, Rows
 from gfmdask.settings.audio import MOST_CHANNELS

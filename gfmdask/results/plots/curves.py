@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.io.store.reader import StoredRecording
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.results.choice import Period, frame_hop
 from gfmdask.results.plots.pooling import COLUMNS, covering, pooled
 

@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gfmdask.errors import InputError, SettingsError
-from gfmdask.io.store.reader import StoredRecording, StoreReader
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Names, Period, named_tiers
 from gfmdask.results.output import new_file

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gfmdask.errors import GfmdaskError, InputError
-from gfmdask.io.store.reader import StoredRecording
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Period
 from gfmdask.results.plots import curves, panels, signals, strips

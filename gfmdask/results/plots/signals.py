@@ -7,7 +7,7 @@ import numpy as np
 
 from gfmdask.errors import AudioError, InputError
 from gfmdask.io.store.blocks import read_rows
-from gfmdask.io.store.reader import StoredRecording
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.results.choice import Period, frame_hop, frame_times
 from gfmdask.results.plots.pooling import covering, pooled
 

@@ -9,7 +9,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
 from gfmdask.errors import InputError
-from gfmdask.io.store.reader import StoredRecording
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
 from gfmdask.results.choice import Period
 from gfmdask.results.plots.pooling import COLUMNS, PIECE_VALUES

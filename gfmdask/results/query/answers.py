@@ -34,7 +34,7 @@ def write_json(answer: pa.RecordBatchReader, file: BinaryIO) -> None:
 
 
 def python_rows(batch: pa.RecordBatch) -> list[tuple[Any, ...]]:
-    """With only JSON's kinds of value, besides dates and the like."""
+    """Rows whose values are of JSON's kinds, apart from dates and the like."""
     return list(zip(*map(_python_values, batch.columns), strict=True))
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from gfmdask import __version__
-from gfmdask.io.store.reader import StoredRecording, StoreReader
+from gfmdask.io.store.reader import StoreReader
+from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location, printable
 from gfmdask.results.choice import Period, by_id, choose_recordings
 from gfmdask.results.output import new_file
