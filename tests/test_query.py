@@ -98,6 +98,7 @@ def test_a_query_reads_only_its_recordings_and_columns(tmp_path, monkeypatch):
     assert keys == {"segments/phones/start/c/0", "segments/phones/start/c/6"}
 
 
+@pytest.mark.filterwarnings("ignore:Consolidated")
 def test_a_filter_finds_a_column_of_any_name(tmp_path):
     store = made_up_store(tmp_path / "s", ["a", "b"], {"phones": 2})
     odd = 'é (s) "x".y'
