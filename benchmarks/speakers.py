@@ -18,6 +18,7 @@ import gfmdask
 from benchmarks import conversations
 from benchmarks.common import SCRATCH, best_time, mixes, print_table, speech
 from benchmarks.conversations import Conversation, found, from_timit, labelled, speaker_scores
+from benchmarks.speech import silero
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.pipeline.cluster.connection import local_cluster
 from gfmdask.stages.in_memory import with_stage
@@ -103,22 +104,25 @@ def print_quality(client: Client) -> None:
     print_table("Quality", ["measure", "least", "greatest"], table)
 
 
-def speeds(samples: np.ndarray, label: Callable, client: Client) -> list[str]:
+def speeds(samples: np.ndarray, label: Callable, detect: Callable, client: Client) -> list[str]:
     seconds = len(samples) / RATE
     soundfile.write(path := SCRATCH / f"{seconds}.wav", samples, RATE)
     inputs = StoreReader(analysed(path, client)).recording(path.stem).inputs("speakers")
     inputs = replace(inputs, arrays={name: each[:] for name, each in inputs.arrays.items()})
-    theirs = best_time(lambda: label(samples))
+    theirs = best_time(lambda: label(samples), 2)
+    theirs_whole = theirs + best_time(lambda: detect(samples, RATE), 2)
     alone = best_time(lambda: with_stage(inputs, "speakers"), 9)
     whole = best_time(lambda: gfmdask.segment(samples, RATE, tier="speakers"), 9)
-    ours = (f"{seconds / each:,.0f} ({theirs / each:.0f}×)" for each in (alone, whole))
-    return [f"{seconds:g} s", f"{seconds / theirs:,.0f}", *ours]
+    row = [f"{seconds:g} s"]
+    for peers, ours in ((theirs, alone), (theirs_whole, whole)):
+        row += [f"{seconds / peers:,.0f}", f"{seconds / ours:,.0f} ({peers / ours:.0f}×)"]
+    return row
 
 
 def print_speed(client: Client) -> None:
-    label, samples = peer(), speech().astype(np.float32)
-    table = [speeds(samples[: seconds * RATE], label, client) for seconds in (2, 15, 240)]
-    header = ["audio", "the peer", "speakers", "with its features and speech"]
+    label, detect, samples = peer(), silero(), speech().astype(np.float32)
+    table = [speeds(samples[: seconds * RATE], label, detect, client) for seconds in (2, 15, 240)]
+    header = ["audio", "the peer", "the tier", "the peer with Silero", "gfmdask from samples"]
     print_table("Times real time, and times the peer's speed", header, table)
 
 

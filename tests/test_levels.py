@@ -110,7 +110,9 @@ def test_noise_is_that_of_the_pauses_nearby_and_not_of_padding():
     power = np.where(speech, 1, np.where(np.arange(4000) < 2000, 0.01, 0.1))[:, None]
     power[3800:] = 0
     noise = noise_under_speech(power, speech, 0, 4000)[:, 0]
-    np.testing.assert_allclose(noise[[100, 170, 1500, 2500, 3700]], [0.01, np.nan, 0.01, 0.1, 0.1])
+    np.testing.assert_allclose(
+        noise[[100, 170, 1500, 2500, 3700]], [0.01, np.nan, 0.01, 0.1, 0.1], 1e-6
+    )
     part = noise_under_speech(power, speech, 9 * CELL, 2345)[:, 0]
     np.testing.assert_array_equal(part, noise[9 * CELL : 2345])
 

@@ -14,6 +14,7 @@ BACKGROUND = (
         "float32",
         "1",
         "Mean square of the noise under speech, in each channel; NaN outside speech",
+        bits=4,
     ),
     Variable("has_music", ("frame",), "bool", "1", "Whether music is heard"),
 )
@@ -22,6 +23,7 @@ BACKGROUND = (
 CELL, REACH = 200, 400
 TAIL = 8  # This close to speech, a pause still holds some of it.
 LEAST_PAUSE = 10
+KNOCK = 4  # A frame of a pause counts as at most this many times the median power.
 QUIETEST = 0.03  # Without pauses, the noise is this quantile of all the frames.
 
 
@@ -37,21 +39,25 @@ def noise_under_speech(power: Any, speech: np.ndarray, start: int, stop: int) ->
     powers, paused = power[first:last], ~maximum_filter1d(speech[first:last], 2 * TAIL + 1)
     padding = REACH - (start - first), REACH - (last - stop) + (start - stop) % CELL
 
-    def quantiles(values: np.ndarray, used: np.ndarray, share: float) -> tuple[np.ndarray, ...]:
-        """Around each cell, that quantile of the values that are used, and their number."""
+    def around(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """For each cell, the values nearby that are used, in order and then infinities."""
         padded = np.pad(np.where(used, values, np.inf), padding, constant_values=np.inf)
-        ordered = np.sort(sliding_window_view(padded, CELL + 2 * REACH)[::CELL])
-        counts = np.isfinite(ordered).sum(axis=1)
-        chosen = ordered[np.arange(len(counts)), (share * counts).astype(int)]
-        return np.where(counts, chosen, 0), counts
+        return np.sort(sliding_window_view(padded, CELL + 2 * REACH)[::CELL])
 
     noise = np.full((stop - start, powers.shape[1]), np.nan, np.float32)
     for channel in np.flatnonzero(np.isfinite(powers[0])):
         values = powers[:, channel]
-        cells, counts = quantiles(values, paused & (values > 0), 0.5)
-        if counts.min() < LEAST_PAUSE:
-            cells = np.where(
-                counts < LEAST_PAUSE, quantiles(values, values > 0, QUIETEST)[0], cells
-            )
+        pauses = around(values, paused & (values > 0))
+        counts = (known := np.isfinite(pauses)).sum(axis=1)
+        limited = np.minimum(pauses, KNOCK * _quantiles(pauses, 0.5)[:, None])
+        cells = limited.sum(axis=1, where=known) / np.maximum(counts, 1)
+        if (few := counts < LEAST_PAUSE).any():
+            cells[few] = _quantiles(around(values, values > 0)[few], QUIETEST)
         noise[:, channel] = np.where(speech[start:stop], cells.repeat(CELL)[: stop - start], np.nan)
     return noise
+
+
+def _quantiles(ordered: np.ndarray, share: float) -> np.ndarray:
+    """Of the finite values in each row, or 0 if it has none."""
+    counts = np.isfinite(ordered).sum(axis=1)
+    return np.where(counts, ordered[np.arange(len(counts)), (share * counts).astype(int)], 0)
