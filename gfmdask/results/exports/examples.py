@@ -73,7 +73,9 @@ def _describe(reader: StoreReader, spans: pa.Table) -> pa.Table:
     for name, values in given.items():
         columns[f"manifest_{name}" if name in {*columns, *TAKEN} else name] = values
     others = (name for name in spans.column_names if name not in {*columns, *REPLACED})
-    return pa.table(columns | {name: spans[name] for name in others})
+    # SELECT * also gives the columns of other tiers, which are empty here.
+    filled = (name for name in others if spans[name].null_count < len(spans))
+    return pa.table(columns | {name: spans[name] for name in filled})
 
 
 def _from_tiers(
