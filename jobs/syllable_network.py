@@ -14,10 +14,10 @@ import torch
 from scipy.signal import lfilter
 
 from gfmdask.analysis.features.bands import MELS, band_edges
-from gfmdask.analysis.features.stream import measure_features
 from gfmdask.analysis.networks.network import WEIGHTS_FOLDER, Layer, Network
 from gfmdask.analysis.networks.speech import read_power
 from gfmdask.analysis.tiers.syllables import NUCLEUS, ONSET, SOUND, network_inputs
+from gfmdask.stages.in_memory import computed
 from jobs.training.alignments import Phones, align
 from jobs.training.sources import CACHE, RATE, Clip, Source, cached, clips
 
@@ -32,7 +32,7 @@ Example = tuple[np.ndarray, np.ndarray]
 
 
 def mel_power(clip: Clip) -> np.ndarray:
-    power = read_power(measure_features(clip.samples, RATE, ("mel", "level")))
+    power = read_power(computed("mel", clip.samples, RATE))
     return power / power.mean()
 
 

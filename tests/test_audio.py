@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gfmdask.errors import AudioError, SettingsError
-from gfmdask.io.audio import decode, digest, excerpt, split_channels, survey, surveying
+from gfmdask.io.audio import decode, decode_span, digest, split_channels, survey, surveying
 from gfmdask.io.audio.decoder import BLOCK
 from gfmdask.io.corpus import Entry, list_corpus
 from gfmdask.settings.audio import AudioSettings
@@ -315,12 +315,13 @@ def test_channels_are_counted_from_one(value):
     ("form", "subtype"),
     [("WAV", "PCM_16"), ("WAV", "GSM610"), ("FLAC", "PCM_16"), ("OGG", "VORBIS"), ("MP3", None)],
 )
-def test_an_excerpt_is_that_part_of_the_whole(form, subtype):
+def test_a_span_is_that_part_of_the_whole(form, subtype):
     entry = entry_of(written(sweep(20), form, subtype), f"take.{form}")
-    whole = read(entry)[0]
-    for start, end in [(0, 1), (7.5, 17), (19, 25)]:
-        part, rate = excerpt(entry, AudioSettings(), start, end)
-        np.testing.assert_allclose(part, whole[int(start * rate) : end * rate], atol=1e-3)
+    whole, found = read(entry)
+    for seconds in [(0, 1), (17.5, 19), (19, 25)]:
+        first, stop = (int(each * found.rate) for each in seconds)
+        part = np.concatenate(list(decode_span(entry, found, first, stop)))
+        np.testing.assert_array_equal(part[:, 0], whole[first:stop])
 
 
 def test_a_file_that_changes_or_goes(tmp_path):

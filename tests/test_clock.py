@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from gfmdask.errors import AudioError, SettingsError
-from gfmdask.io.audio import excerpt, is_outdated
+from gfmdask.io.audio import is_outdated
 from gfmdask.io.corpus import list_corpus
 from gfmdask.settings.audio import AudioSettings
 from tests.media import entry_of, muxed, onsets, read, two_tones, written
@@ -67,8 +67,6 @@ def test_sound_that_starts_late_and_has_a_gap(form, codec, video):
     piped = form == "webm"
     content = muxed(form, codec, [TONES], RATE, retime=late, video=video, piped=piped)
     assert heard(content) == ["gaps"]
-    part, rate = excerpt(entry_of(content, "take"), AudioSettings(), 8, 10)
-    assert onsets(part, rate) == pytest.approx([1], abs=0.05)
 
 
 @pytest.mark.parametrize(("form", "codec", "video"), [VIDEOS[0], VIDEOS[5], VIDEOS[7]])

@@ -8,10 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gfmdask.errors import AudioError, InputError
-from gfmdask.io.audio import cursor, decode_span, digest, excerpt, keep_open, split_channels
+from gfmdask.io.audio import cursor, decode_span, digest, keep_open, split_channels
 from gfmdask.io.audio.decoder import BLOCK
 from gfmdask.io.corpus import list_corpus
-from gfmdask.settings.audio import AudioSettings
 from tests.media import RATE, entry_of, read, sweep, written
 
 TAKE = sweep(3)
@@ -49,7 +48,7 @@ def test_a_row_selects_its_part(listed, name, text):
     samples, found = read(second)
     assert np.array_equal(samples, TAKE[20_000:28_000])
     assert found.digest == digest(second) != digest(first)
-    assert np.array_equal(excerpt(second, AudioSettings(), 0.25, 9)[0], samples[4000:])
+    assert np.array_equal(next(decode_span(second, found, 4000, 9 * RATE))[:, 0], samples[4000:])
 
 
 @pytest.mark.parametrize(

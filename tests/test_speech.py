@@ -9,13 +9,14 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from gfmdask import segment
-from gfmdask.analysis.features.stream import Features, measure_features
+from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.networks import speech as network
 from gfmdask.analysis.networks.network import WEIGHTS_FOLDER, shipped_network
 from gfmdask.analysis.tiers import speech
 from gfmdask.errors import SettingsError
 from gfmdask.io.synthetic import synthesise
 from gfmdask.settings.speech import SpeechSettings
+from gfmdask.stages.in_memory import computed
 
 RATE = 16_000
 
@@ -115,7 +116,7 @@ def test_music_is_placed_in_time(sets, data, sentences):
     piano = sets.read(data / "sounds/piano.wav").at_16_khz()
     samples = np.concatenate(sentences[:8])
     samples[8 * RATE : 14 * RATE] += 0.005 * np.resize(piano / piano.std(), 6 * RATE)
-    features = measure_features(samples, RATE, network.NETWORK_FEATURES)
+    features = computed("mel", samples, RATE)
     music = speech.music_frames(features, 0, len(samples) // 160)
     np.testing.assert_allclose(np.flatnonzero(np.diff(music)), [800, 1400], atol=160)
     np.testing.assert_array_equal(speech.music_frames(features, 777, 1501), music[777:1501])
@@ -212,7 +213,7 @@ def test_the_network_is_small_and_looks_no_further_than_it_says():
 
 def test_memory_does_not_grow_with_length(monkeypatch):
     monkeypatch.setattr(speech, "BLOCK", 6000)
-    minute = measure_features(phrases(*[2] * 20, 0), RATE, network.NETWORK_FEATURES)
+    minute = computed("mel", phrases(*[2] * 20, 0), RATE)
 
     def peak(minutes):
         arrays = {name: np.concatenate([each] * minutes) for name, each in minute.arrays.items()}

@@ -12,13 +12,12 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from gfmdask import segment
+from gfmdask.analysis.features.bands import BAND_VARIABLES, MEL_VARIABLES
 from gfmdask.analysis.features.stream import (
-    FEATURES,
     GRID,
     SIZES,
     Features,
     FeatureStream,
-    measure_features,
 )
 from gfmdask.analysis.segmenting import segmenter
 from gfmdask.analysis.tiers import series
@@ -30,6 +29,7 @@ from gfmdask.kernels.bands.fourier import band_powers, make_bank
 from gfmdask.kernels.bands.highpass import OffsetRemover
 from gfmdask.kernels.filterbank import apply_filters
 from gfmdask.kernels.spectra import power_spectra
+from gfmdask.stages.in_memory import computed
 from gfmdask.stages.settings import Settings, SettingsFile
 
 RATE = 16_000
@@ -199,7 +199,7 @@ class Repeated:
 @both_tiers
 @pytest.mark.parametrize("gain", [0, 1])
 def test_memory_does_not_grow_with_no_boundary(tier, gain):
-    arrays, peaks = measure_features(gain * noise(20), RATE).arrays, []
+    arrays, peaks = computed("bands", gain * noise(20), RATE).arrays, []
     for minutes in (12, 36):
         long = {name: Repeated(array[5:-5], minutes * 6000) for name, array in arrays.items()}
         tracemalloc.start()
@@ -214,7 +214,7 @@ def test_memory_does_not_grow_with_no_boundary(tier, gain):
 def test_the_curve_passes_through_the_boundaries(talk, tier):
     found = segment(talk, RATE, tier=tier).isel(segment=slice(1, None))
     span = found.start[0].item(), found.start[-1].item()
-    times, curve = change_curve(measure_features(talk, RATE), getattr(Settings(), tier), *span)
+    times, curve = change_curve(computed(tier, talk, RATE), getattr(Settings(), tier), *span)
     assert (times[0], times[-1]) == span
     assert curve[np.isin(times, found.start)] == pytest.approx(found.glrt.values, rel=1e-5)
 
@@ -224,16 +224,15 @@ def test_the_curve_passes_through_the_boundaries(talk, tier):
 def test_features_do_not_depend_on_the_pieces(shares, rate):
     samples = np.random.default_rng(0).normal(0.5, 0.1, 33 * rate + 17).astype(np.float32)
     pieces = np.split(samples, sorted(int(share * len(samples)) for share in shares))
-    stream = FeatureStream(rate)
+    variables = (*BAND_VARIABLES, *MEL_VARIABLES)
+    stream = FeatureStream(rate, [each.name for each in variables])
     blocks = [block for piece in pieces for block in stream.feed(piece, last=piece is pieces[-1])]
-    whole, sizes = (
-        measure_features(samples, rate),
-        SIZES | {"frame": GRID.count(len(samples), rate)},
-    )
-    for variable in FEATURES:
+    whole = {**computed("bands", samples, rate).arrays, **computed("mel", samples, rate).arrays}
+    sizes = SIZES | {"frame": GRID.count(len(samples), rate)}
+    for variable in variables:
         values = np.concatenate([block[variable.name] for block in blocks])
         assert values.shape == tuple(sizes[dim] for dim in variable.dims)
-        np.testing.assert_array_equal(values, whole.arrays[variable.name])
+        np.testing.assert_array_equal(values, whole[variable.name])
 
 
 def test_the_high_pass_is_scipys():

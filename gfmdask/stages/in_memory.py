@@ -108,9 +108,7 @@ def _with_inputs(name: str, sections: Mapping[str, Any]) -> dict[str, Schema]:
 def _streamed(
     samples: np.ndarray, rate: float, schemas: Mapping[str, Schema], sections: Mapping[str, Any]
 ) -> Inputs:
-    # Float32 has too few digits for a faint sound on a large offset.
-    if abs(float(samples[0])) / 16 > float((some := samples[::97]).max()) - float(some.min()):
-        samples = samples - float(samples[0])
+    samples = _without_large_offset(samples)
     streamed = {name: schema for name, schema in schemas.items() if STAGES[name].stream}
     streams = Streams([STAGES[name] for name in streamed], streamed, sections, rate)
     batches: dict[str, list[Batch]] = {name: [] for name in streamed}
@@ -124,6 +122,13 @@ def _streamed(
     for name, schema in streamed.items():
         inputs = _with_results(inputs, name, schema, batches[name])
     return inputs
+
+
+def _without_large_offset(samples: np.ndarray) -> np.ndarray:
+    """Float32 has too few digits for a faint sound on an offset of many times its range."""
+    first, some = float(samples[0]), samples[::97]  # A few samples show the range quickly.
+    is_large = abs(first) > 16 * (float(some.max()) - float(some.min()))
+    return samples - first if is_large else samples
 
 
 def _with_results(inputs: Inputs, name: str, schema: Schema, batches: Iterable[Batch]) -> Inputs:

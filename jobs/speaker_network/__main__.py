@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from gfmdask.analysis.features.stream import measure_features
 from gfmdask.analysis.networks.network import WEIGHTS_FOLDER
+from gfmdask.stages.in_memory import computed
 from jobs.speaker_network.speakers import real_speakers
 from jobs.speaker_network.student import Student, finished, train
 from jobs.speaker_network.voices import make_voices
@@ -28,7 +28,7 @@ def noises(cache: Path) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _mel_power(samples: np.ndarray) -> torch.Tensor:
-    arrays = measure_features(samples, RATE, ("mel", "level")).arrays
+    arrays = computed("mel", samples, RATE).arrays
     return torch.tensor(arrays["mel"] * arrays["level"][:, None]).square()
 
 

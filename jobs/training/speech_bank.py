@@ -14,9 +14,9 @@ import numpy as np
 from scipy import ndimage
 
 from gfmdask.analysis.features.bands import HOP
-from gfmdask.analysis.features.stream import measure_features
-from gfmdask.analysis.networks.speech import NETWORK_FEATURES, read_power
+from gfmdask.analysis.networks.speech import read_power
 from gfmdask.io import synthetic
+from gfmdask.stages.in_memory import computed
 from jobs.training import effects, made_sounds, sources
 from jobs.training.sources import RATE, Source
 
@@ -80,7 +80,7 @@ def load_bank(cache: Path) -> Bank:
 
 
 def mel_power(samples: np.ndarray) -> np.ndarray:
-    return read_power(measure_features(samples.astype(np.float32), RATE, NETWORK_FEATURES))
+    return read_power(computed("mel", samples.astype(np.float32), RATE))
 
 
 def _voices(source: Source, cache: Path, rng: Random) -> Iterator[Item]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gfmdask.analysis.features import bands
-from gfmdask.analysis.framing import Excerpt, Framer, Grid, pieces
+from gfmdask.analysis.framing import Excerpt, Framer, Grid
 from gfmdask.analysis.schema import Variable
 from gfmdask.kernels.bands.highpass import OffsetRemover
 from gfmdask.kernels.rounding import keep_bits
@@ -27,8 +27,6 @@ SIZES = {
     "band": bands.BANDS,
     "mel_band": bands.MELS,
 }
-FEATURES = tuple(variable for variables in MEASURES.values() for variable in variables)
-NAMES = tuple(variable.name for variable in FEATURES)
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class Features:
 class FeatureStream:
     """Measures the features `names` of one recording, fed in pieces of any size."""
 
-    def __init__(self, rate: float, names: Collection[str] = NAMES) -> None:
+    def __init__(self, rate: float, names: Collection[str]) -> None:
         self._framer = Framer(GRID, rate)
         self._remove_offset = OffsetRemover(math.exp(-2 * math.pi * HIGH_PASS_HERTZ / rate))
         self._wanted = [
@@ -72,16 +70,3 @@ class FeatureStream:
                 values, bits = measured[variable.name], variable.bits
                 block[variable.name] = values if bits is None else keep_bits(values, bits)
         return block
-
-
-def measure_features(samples: np.ndarray, rate: float, names: Collection[str] = NAMES) -> Features:
-    """The features of checked samples in memory."""
-    # Float32 has too few digits for a faint sound on a large offset.
-    if np.ptp(samples[::97].astype(float)) < abs(float(samples[0])) / 16:
-        samples = samples - float(samples[0])
-    stream = FeatureStream(rate, names)
-    blocks = [
-        block for piece, last in pieces(samples, rate) for block in stream.feed(piece, last=last)
-    ]
-    arrays = {name: np.concatenate([block[name] for block in blocks]) for name in names}
-    return Features(arrays, len(samples) / rate, rate)

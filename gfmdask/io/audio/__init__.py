@@ -3,7 +3,7 @@
 from gfmdask.io.audio.caveats import Caveat
 from gfmdask.io.audio.keeping import keep_open
 from gfmdask.io.audio.mixing import mix
-from gfmdask.io.audio.reading import decode, decode_channels, decode_span, excerpt
+from gfmdask.io.audio.reading import decode, decode_channels, decode_span
 from gfmdask.io.audio.surveying import VERSION, Survey, digest, is_outdated, split_channels, survey
 
 __all__ = [
@@ -14,7 +14,6 @@ __all__ = [
     "decode_channels",
     "decode_span",
     "digest",
-    "excerpt",
     "is_outdated",
     "keep_open",
     "mix",

@@ -56,9 +56,9 @@ class Channels:
         """Float32 over (sample, channel). Silence follows a file that ends before the others."""
         return self._side_by_side([decoder.blocks() for _, decoder in self._parts])
 
-    def span(self, first: int, stop: int | None, *, exact: bool = True) -> Iterator[np.ndarray]:
+    def span(self, first: int, stop: int | None) -> Iterator[np.ndarray]:
         """In place of `blocks`: those of their samples from `first` up to `stop`."""
-        return self._side_by_side([each.read(first, stop, exact=exact) for each in self.cursors])
+        return self._side_by_side([each.read(first, stop) for each in self.cursors])
 
     def _side_by_side(self, files: list[Iterator[np.ndarray]]) -> Iterator[np.ndarray]:
         streams = list(map(_chosen, self._sources, files))

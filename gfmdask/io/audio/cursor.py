@@ -24,12 +24,9 @@ class Cursor:
         self._start = self.position = 0
         """The samples at which the held blocks start and end."""
 
-    def read(self, first: int, stop: int | None, *, exact: bool = True) -> Iterator[np.ndarray]:
-        """Blocks from sample `first` up to `stop`, or to the file's end if that comes sooner.
-
-        Unless it must be `exact`, a lossy file is not decoded from its start.
-        """
-        may_skip = self.decoder.seeks_exactly or not exact
+    def read(self, first: int, stop: int | None) -> Iterator[np.ndarray]:
+        """Blocks from sample `first` up to `stop`, or to the file's end if that comes sooner."""
+        may_skip = self.decoder.seeks_exactly
         is_far = may_skip and first > self.position + 2 * BLOCK
         if self._blocks is None or first < self._start or is_far:
             self._restart(first if may_skip else 0)

@@ -18,7 +18,7 @@ class Decoder(ABC):
     sound_track = sound_tracks = 1
     """The one that is read, counted from 1, and how many the file has."""
     seeks_exactly = False
-    """Whether the samples after `skip_towards` are the very ones that a whole reading gives."""
+    """Whether a reading that starts late gives the very samples that a whole one does."""
 
     def __init__(self) -> None:
         self.caveats: list[Caveat] = []
@@ -38,7 +38,7 @@ class Decoder(ABC):
         return None
 
     def skip_towards(self, sample: int) -> int:
-        """Have `blocks` start at or before `sample`; returns where, to a few milliseconds."""
+        """Have `blocks` start at or before `sample`, and say where. It needs `seeks_exactly`."""
         return 0
 
     @abstractmethod

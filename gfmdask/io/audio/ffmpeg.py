@@ -20,8 +20,7 @@ from gfmdask.io.audio.skimming import Irregular, Skimmer
 from gfmdask.io.audio.timing import Counter, by_timestamps
 
 _TIMESTAMPED = ("asf", "avi", "flac", "flv", "matroska", "mov", "mpeg", "mpegts", "ogg", "wv")
-_UNINDEXED = ("aac", "nistsphere", "shn")
-_RUN_IN_SECONDS = 0.5  # After a jump, a lossy codec needs some packets to recover.
+_RUN_IN_SECONDS = 0.5  # A jump aims this far before the sample that is wanted.
 _PADDING_SECONDS = 0.15  # Containers and codecs disagree by a few packets.
 _PADDING_PACKETS = 4  # The same, at rates so low that a few packets last longer.
 
@@ -76,7 +75,7 @@ class FfmpegDecoder(Decoder):
     def skip_towards(self, sample: int) -> int:
         origin, tick = self._clock.origin, self._stream.time_base
         seconds = sample / self.rate - _RUN_IN_SECONDS
-        if seconds <= 0 or not tick or self._format in _UNINDEXED:
+        if seconds <= 0 or not tick:
             return 0
         with suppress(av.FFmpegError):
             self._container.seek(int((origin + seconds) / tick), stream=self._stream)

@@ -7,10 +7,9 @@ import numpy as np
 
 from gfmdask.errors import AudioError
 from gfmdask.io.audio.channels import Channels, open_channels
-from gfmdask.io.audio.mixing import Mixer, mix
+from gfmdask.io.audio.mixing import mix
 from gfmdask.io.audio.surveying import VERSION, Survey, sample_at
 from gfmdask.io.corpus.entry import Entry
-from gfmdask.settings.audio import AudioSettings
 
 _CHANGED = "the file changed while it was being read"
 
@@ -57,25 +56,6 @@ def decode_span(entry: Entry, survey: Survey, first: int, stop: int) -> Iterator
             yield block
     if left:
         raise AudioError(_CHANGED)
-
-
-def excerpt(
-    entry: Entry, settings: AudioSettings, start: float, end: float
-) -> tuple[np.ndarray, int]:
-    """The mono samples between two times, and their rate, without reading all that precedes.
-
-    For pictures: a lossy codec may be off by milliseconds, and only the excerpt decides the mix.
-    """
-    with open_channels(entry, settings.sound_track_number, spans=False) as audio:
-        mixer, offset = Mixer(len(audio.sources), settings), entry.offset or 0
-        end = end if entry.offset is None or entry.duration is None else min(end, entry.duration)
-        first, stop = (sample_at(offset + max(time, 0), audio.rate) for time in (start, end))
-        blocks = list(audio.span(first, stop, exact=False)) if first < stop else []
-    if not blocks:
-        return np.empty(0, np.float32), audio.rate
-    samples = np.concatenate(blocks)
-    mixer.add(samples)
-    return mix(samples, mixer.weights()), audio.rate
 
 
 def _check_form(audio: Channels, survey: Survey) -> None:
