@@ -3,7 +3,7 @@
 import numpy as np
 
 from gfmdask.analysis.gfm.harmonics import harmonic_numbers, nearest_frames
-from gfmdask.analysis.gfm.heights import Spectra
+from gfmdask.analysis.gfm.heights import SpectrumFacts
 from gfmdask.results.choice import frame_hop, frame_times
 from gfmdask.results.rows import Rows
 
@@ -18,9 +18,9 @@ def numbers(frames: Rows) -> np.ndarray:
     return harmonic_numbers(_spectra(frames), amplitudes(frames), frames["center"], _f0(frames))
 
 
-def _spectra(frames: Rows) -> Spectra:
+def _spectra(frames: Rows) -> SpectrumFacts:
     settings, rates = frames.reader.spectrogram, frames.reader.column("rate")[frames.place]
-    return Spectra(settings.sigma_seconds, np.minimum(rates, settings.rate)[:, None] / 2)
+    return SpectrumFacts(settings.sigma_seconds, np.minimum(rates, settings.rate)[:, None] / 2)
 
 
 def _f0(frames: Rows) -> np.ndarray:

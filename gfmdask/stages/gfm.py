@@ -12,7 +12,7 @@ from gfmdask.settings.spectrogram import SpectrogramSettings
 from gfmdask.stages.stage import Batch, Inputs, Stage
 
 if TYPE_CHECKING:
-    from gfmdask.analysis.gfm.axis import Axis
+    from gfmdask.analysis.gfm.axis import FitAxis
 
 BATCH_FRAMES = 2048
 
@@ -27,13 +27,13 @@ def _fit(inputs: Inputs, settings: GfmSettings) -> Iterator[Batch]:
 
 
 @functools.lru_cache
-def _axis(settings: SpectrogramSettings, source_rate: float) -> "Axis":
+def _axis(settings: SpectrogramSettings, source_rate: float) -> "FitAxis":
     """A recording's own rate says which bins hold signal."""
-    from gfmdask.analysis.gfm.axis import Axis
+    from gfmdask.analysis.gfm.axis import FitAxis
 
     frequency = frequencies(settings)
     frequency.attrs["bandwidth"] = settings.bandwidth(source_rate)
-    return Axis.of(frequency)
+    return FitAxis.of(frequency)
 
 
 GFM = Stage(

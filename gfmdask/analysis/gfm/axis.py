@@ -16,7 +16,7 @@ DEFAULT_SIGMAS = SpectrogramSettings.checked({}).sigmas
 
 
 @dataclass(frozen=True)
-class Axis:
+class FitAxis:
     points: slice | np.ndarray
     """Picks the points within the bandwidth, in rising order."""
     x: np.ndarray

@@ -9,8 +9,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from gfmdask.analysis.gfm.axis import Axis, checked_curves
-from gfmdask.analysis.gfm.heights import LOW_BAND, Spectra
+from gfmdask.analysis.gfm.axis import FitAxis, checked_curves
+from gfmdask.analysis.gfm.heights import LOW_BAND, SpectrumFacts
 from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures, grid_start, start_arrays
 from gfmdask.analysis.gfm.tonality import frame_tonality
 from gfmdask.analysis.gfm.variables import GFM_VARIABLES, SLOTS
@@ -47,7 +47,7 @@ def fit_gfm(
     """
     settings = GfmSettings.checked(options)
     power = checked_curves(power, dim)
-    axis = Axis.of(power[dim].variable)
+    axis = FitAxis.of(power[dim].variable)
     others = tuple(name for name in power.dims if name != dim)
     kept = power.isel({dim: 0}).drop_vars(_along(power, dim)).coords
     if taken := {"component", *(each.name for each in GFM_VARIABLES)} & {*others, *kept}:
@@ -63,7 +63,7 @@ def fit_gfm(
         each.name: (others + each.dims[1:], values, each.attrs | units.get(each.name, {}))
         for each, values in zip(GFM_VARIABLES, results, strict=True)
     }
-    spectra = Spectra(power[dim].attrs.get("window_sigma", 0.0), axis.end)
+    spectra = SpectrumFacts(power[dim].attrs.get("window_sigma", 0.0), axis.end)
     return xr.Dataset(variables, kept, spectra._asdict() if axis.is_spectrum else {})
 
 
@@ -130,7 +130,7 @@ def _lazily(fit: Any, arrays: list[Any], components: int) -> tuple[Any, ...]:
 
 
 def fit_block(
-    axis: Axis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
+    axis: FitAxis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The values of `GFM_VARIABLES`, for curves along the last axis."""
     curves = power.reshape(-1, power.shape[-1])
@@ -146,7 +146,7 @@ def fit_block(
 
 
 def _fit_batch(
-    axis: Axis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
+    axis: FitAxis, settings: GfmSettings, power: np.ndarray, *start: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     _check_values(power)
     options = settings.model_dump()

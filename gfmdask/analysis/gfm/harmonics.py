@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gfmdask.analysis.gfm.heights import LOW_BAND, Spectra
+from gfmdask.analysis.gfm.heights import LOW_BAND, SpectrumFacts
 from gfmdask.analysis.gfm.variables import SLOTS
 from gfmdask.analysis.schema import Variable
 from gfmdask.errors import InputError
@@ -51,7 +51,7 @@ def harmonics(fit: "xr.Dataset", f0: "ArrayLike") -> "xr.Dataset":
 
     fit = checked_mixtures(fit, "fit")
     found = xr.apply_ufunc(
-        functools.partial(_both, Spectra.of(fit)),
+        functools.partial(_both, SpectrumFacts.of(fit)),
         *(fit[name].chunk(component=-1) if fit[name].chunks else fit[name] for name in PARAMETERS),
         _f0_of_frames(fit, f0),
         input_core_dims=[["component"]] * 3 + [[]],
@@ -67,14 +67,18 @@ def harmonics(fit: "xr.Dataset", f0: "ArrayLike") -> "xr.Dataset":
 
 
 def _both(
-    spectra: Spectra, weight: np.ndarray, center: np.ndarray, precision: np.ndarray, f0: np.ndarray
+    spectra: SpectrumFacts,
+    weight: np.ndarray,
+    center: np.ndarray,
+    precision: np.ndarray,
+    f0: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     amplitude = spectra.peak_amplitudes(weight, center, precision).astype(np.float32)
     return harmonic_numbers(spectra, amplitude, center, f0), amplitude
 
 
 def harmonic_numbers(
-    spectra: Spectra, amplitude: np.ndarray, center: np.ndarray, f0: np.ndarray
+    spectra: SpectrumFacts, amplitude: np.ndarray, center: np.ndarray, f0: np.ndarray
 ) -> np.ndarray:
     """Over (..., component), for `f0` over (...)."""
     amplitude, center, f0 = np.broadcast_arrays(amplitude, center, np.asarray(f0)[..., None])

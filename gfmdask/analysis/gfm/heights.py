@@ -22,7 +22,7 @@ def amplitudes(weight: Any) -> Any:
     return 2 * np.sqrt(weight)
 
 
-class Spectra(NamedTuple):
+class SpectrumFacts(NamedTuple):
     """What is known of the spectra that were fitted."""
 
     window_sigma: float

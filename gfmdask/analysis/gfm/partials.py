@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from gfmdask.analysis.gfm.heights import Spectra
+from gfmdask.analysis.gfm.heights import SpectrumFacts
 from gfmdask.analysis.gfm.start import PARAMETERS, checked_mixtures
 from gfmdask.errors import InputError, SettingsError
 from gfmdask.kernels.partials.linking import link_peaks, uncovered
@@ -44,7 +44,7 @@ def partials(fit: xr.Dataset, *, min_duration: float = 0.1, range_db: float = 50
     weight, center, precision = (
         np.ascontiguousarray(fit[name].transpose(..., "component"), float) for name in PARAMETERS
     )
-    spectra = Spectra.of(fit)
+    spectra = SpectrumFacts.of(fit)
     sigma, amplitudes = spectra.window_sigma, spectra.peak_amplitudes(weight, center, precision)
     level = 20 * np.log10(amplitudes)
     tonal = np.isfinite(level) & uncovered(np.log(weight), center, precision)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gfmdask.analysis.gfm.axis import Axis
+from gfmdask.analysis.gfm.axis import FitAxis
 from gfmdask.errors import InputError
 
 PARAMETERS = ("weight", "center", "precision")
@@ -32,7 +32,7 @@ def start_arrays(start: xr.Dataset, power: xr.DataArray, others: tuple) -> list[
 
 
 def grid_start(
-    axis: Axis, components: int, weight: np.ndarray, center: np.ndarray, precision: np.ndarray
+    axis: FitAxis, components: int, weight: np.ndarray, center: np.ndarray, precision: np.ndarray
 ) -> np.ndarray:
     """The start as the kernels lay mixtures out."""
     rows = [weight, (center.astype(float) - axis.origin) / axis.spacing, precision.astype(float)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from gfmdask.analysis.gfm.axis import Axis, checked_curves
+from gfmdask.analysis.gfm.axis import FitAxis, checked_curves
 from gfmdask.analysis.gfm.heights import amplitudes
 from gfmdask.analysis.gfm.start import checked_mixtures
 from gfmdask.errors import InputError
@@ -30,12 +30,12 @@ def component_tonality(fit: xr.Dataset, frequency: xr.DataArray) -> xr.DataArray
     """
     if not isinstance(frequency, xr.DataArray) or frequency.ndim != 1:
         raise InputError("frequency must be the curves' coordinate, such as power.frequency")
-    axis = Axis.of(frequency.variable)
+    axis = FitAxis.of(frequency.variable)
     tonality = _narrowness(fit.precision * axis.spacing**2 / axis.window_precision)
     return tonality.rename("tonality").drop_attrs(deep=False)
 
 
-def frame_tonality(axis: Axis, mixtures: np.ndarray) -> np.ndarray:
+def frame_tonality(axis: FitAxis, mixtures: np.ndarray) -> np.ndarray:
     """The components' tonalities, weighted by their power on the grid. 0 where there are none."""
     weight, center, precision = mixtures.transpose(1, 0, 2)
     outside = center - np.clip(center, 0, axis.x[-1])
@@ -68,7 +68,7 @@ def sinusoids(
     (array([440.]), array([0.3]))
     """
     fit, power = checked_mixtures(fit, "fit"), checked_curves(power, dim)
-    axis = Axis.of(power[dim].variable)
+    axis = FitAxis.of(power[dim].variable)
     if any(fit.sizes.get(name) != size for name, size in power.sizes.items() if name != dim):
         raise InputError(f"a fit over {dict(fit.sizes)} is not that of {dict(power.sizes)}")
     fit = fit[["center", "precision"]]
@@ -93,7 +93,7 @@ def _narrowness(ratio: Any) -> Any:
 
 
 def _read_peaks(
-    axis: Axis,
+    axis: FitAxis,
     min_tonality: float,
     range_db: float,
     centers: np.ndarray,

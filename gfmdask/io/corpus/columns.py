@@ -9,7 +9,7 @@ from gfmdask.io.urls import printable, without_credentials
 
 _WHOLE = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
-_NO_NUMBER = frozenset({"", "na", "n/a", "nan", "null", "#n/a"})
+NO_NUMBER = frozenset({"", "na", "n/a", "nan", "null", "#n/a"})
 
 
 def cells_of(values: Mapping[str, Any]) -> dict[str, str]:
@@ -42,7 +42,7 @@ def typed_column(cells: Sequence[str]) -> Sequence[str | float | int]:
     distinct = set(cells)
     if all(map(_WHOLE.fullmatch, distinct)):
         return [int(cell) for cell in cells]
-    numbers = {cell for cell in distinct if cell.lower() not in _NO_NUMBER}
+    numbers = {cell for cell in distinct if cell.lower() not in NO_NUMBER}
     if numbers and all(map(_DECIMAL.fullmatch, numbers)):
         values = {cell: float(cell) for cell in numbers}
         if len(set(values.values())) == len(values):  # "1.1" and "1.10" may be two sessions.

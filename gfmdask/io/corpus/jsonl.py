@@ -7,7 +7,7 @@ from typing import Any
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.columns import cells_of
 from gfmdask.io.corpus.entry import Source
-from gfmdask.io.corpus.manifest import Row
+from gfmdask.io.corpus.manifest import ManifestRow
 from gfmdask.io.corpus.parts import part_of
 from gfmdask.io.corpus.tables import PATH_COLUMNS
 from gfmdask.io.text import numbered_lines
@@ -15,11 +15,11 @@ from gfmdask.io.text import numbered_lines
 _NEMO_IDS = ("id", "uniq_id")
 
 
-def json_rows(text: str) -> list[Row]:
+def json_rows(text: str) -> list[ManifestRow]:
     return [_row(where, item) for where, item in _items(text)]
 
 
-def _row(where: str, item: Any) -> Row:
+def _row(where: str, item: Any) -> ManifestRow:
     if isinstance(item, dict) and "sources" not in item and "recording" not in item:
         keys = (key for key in ("audio_filepath", *PATH_COLUMNS) if isinstance(item.get(key), str))
         if key := next(keys, None):
@@ -29,12 +29,12 @@ def _row(where: str, item: Any) -> Row:
     return lhotse_row(where, item)
 
 
-def _nemo_row(where: str, path: str, cells: dict[str, str]) -> Row:
+def _nemo_row(where: str, path: str, cells: dict[str, str]) -> ManifestRow:
     if not path:
         raise InputError(f"{where} has no path")
     id_ = next((cells.pop(key) for key in _NEMO_IDS if cells.get(key)), "")
     offset, duration, problem = part_of(cells, where)
-    return Row(where, (Source(path),), id_, problem, cells, offset, duration)
+    return ManifestRow(where, (Source(path),), id_, problem, cells, offset, duration)
 
 
 def _items(text: str) -> Iterator[tuple[str, Any]]:

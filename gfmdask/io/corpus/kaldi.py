@@ -8,11 +8,11 @@ from functools import partial
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.commands import source_of
 from gfmdask.io.corpus.entry import Source
-from gfmdask.io.corpus.manifest import Row
+from gfmdask.io.corpus.manifest import ManifestRow
 from gfmdask.io.text import numbered_lines, read_text
 
 
-def kaldi_rows(text: str, folder: str, encoding: str | None) -> list[Row]:
+def kaldi_rows(text: str, folder: str, encoding: str | None) -> list[ManifestRow]:
     extras = _extras(partial(_table, folder, encoding))
     rows = []
     for number, line in numbered_lines(text):
@@ -21,7 +21,7 @@ def kaldi_rows(text: str, folder: str, encoding: str | None) -> list[Row]:
             raise InputError(f"line {number} must hold an id, then a path or a command")
         sources, problem = _sources(value)
         values = {name: column.get(id_, "") for name, column in extras.items()}
-        rows.append(Row(f"line {number}", sources, id_, problem, values))
+        rows.append(ManifestRow(f"line {number}", sources, id_, problem, values))
     return rows
 
 

@@ -9,7 +9,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.corpus.columns import cells_of
 from gfmdask.io.corpus.commands import source_of
 from gfmdask.io.corpus.entry import Source
-from gfmdask.io.corpus.manifest import Row
+from gfmdask.io.corpus.manifest import ManifestRow
 from gfmdask.io.corpus.parts import part_problem
 
 
@@ -44,7 +44,7 @@ class _Cut(BaseModel):
     custom: dict[str, Any] | None = None
 
 
-def lhotse_row(where: str, item: Any) -> Row:
+def lhotse_row(where: str, item: Any) -> ManifestRow:
     is_cut = isinstance(item, dict) and ("recording" in item or "Cut" in str(item.get("type")))
     try:
         if is_cut:
@@ -61,19 +61,21 @@ def lhotse_row(where: str, item: Any) -> Row:
     cells = cells_of(others | (custom if isinstance(custom, dict) else {}))
     sources, problem = _sources(recording, recording.channel_ids)
     channels = _channel_ids(recording, recording.channel_ids)
-    return Row(where, sources, recording.id, problem, cells, channel_ids=channels)
+    return ManifestRow(where, sources, recording.id, problem, cells, channel_ids=channels)
 
 
-def _cut_row(where: str, cut: _Cut) -> Row:
+def _cut_row(where: str, cut: _Cut) -> ManifestRow:
     cells = _supervised(cut.supervisions) | cells_of(cut.custom or {})
     if (recording := cut.recording) is None:
         problem = "the cut is not of one recording: it is mixed or padded, or has only features"
-        return Row(where, (), cut.id, problem, cells)
+        return ManifestRow(where, (), cut.id, problem, cells)
     whole = _channel_ids(recording, recording.channel_ids)
     wanted = [cut.channel] if isinstance(cut.channel, int) else cut.channel or list(whole)
     sources, problem = _sources(recording, wanted)
     channels = _channel_ids(recording, wanted)
-    row = Row(where, sources, cut.id, problem, cells, source_id=recording.id, channel_ids=channels)
+    row = ManifestRow(
+        where, sources, cut.id, problem, cells, source_id=recording.id, channel_ids=channels
+    )
     row = replace(row, is_channel=len(channels) < len(whole))
     if cut.start == 0 and cut.duration in (None, recording.duration):
         return row

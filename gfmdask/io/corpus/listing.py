@@ -11,7 +11,7 @@ from gfmdask.io.corpus.folder import list_files, list_folder
 from gfmdask.io.corpus.ids import in_final_form
 from gfmdask.io.corpus.jsonl import json_rows
 from gfmdask.io.corpus.kaldi import kaldi_rows
-from gfmdask.io.corpus.manifest import Row, entries_of
+from gfmdask.io.corpus.manifest import ManifestRow, entries_of
 from gfmdask.io.corpus.paths import relative_paths
 from gfmdask.io.corpus.patterns import is_pattern, match_pattern
 from gfmdask.io.corpus.shards import SHARD_SUFFIXES
@@ -59,7 +59,9 @@ def _list_location(path: str, encoding: str | None) -> list[Entry]:
 
 def _list_paths(paths: list[str], encoding: str | None) -> list[Entry]:
     if SHARD_SUFFIXES.isdisjoint(map(suffix, paths)):
-        rows = [Row(f"path {number}", (Source(path),)) for number, path in enumerate(paths, 1)]
+        rows = [
+            ManifestRow(f"path {number}", (Source(path),)) for number, path in enumerate(paths, 1)
+        ]
         return entries_of(rows, ["/"])
     found = dict(sorted(states(paths).items()))
     names = relative_paths(list(found), "")

@@ -15,7 +15,7 @@ from gfmdask.io.urls import printable, storable, without_credentials
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ManifestRow:
     """What is not explained here means the same as in an Entry."""
 
     where: str
@@ -32,7 +32,7 @@ class Row:
     is_channel: bool = False
 
 
-def entries_of(rows: Sequence[Row], folders: Sequence[str], home: str = "") -> list[Entry]:
+def entries_of(rows: Sequence[ManifestRow], folders: Sequence[str], home: str = "") -> list[Entry]:
     """Entries in the order of their ids, but with the parts of a file together and in time.
 
     Relative paths start from the first of `folders` that holds the most of them. A row with no
@@ -43,7 +43,7 @@ def entries_of(rows: Sequence[Row], folders: Sequence[str], home: str = "") -> l
     base = choose_base([source.path for row in rows for source in row.sources], folders)
     rows = _distinct(_resolved(row, base) for row in rows)
     found = find_files(source.path for row in rows for source in row.sources)
-    entries: dict[str, tuple[Row, Entry]] = {}
+    entries: dict[str, tuple[ManifestRow, Entry]] = {}
     names, extras = _names(rows, home), typed_rows([row.extras for row in rows])
     for row, (id_, long_id, source_id), values in zip(rows, names, extras, strict=True):
         if id_ in entries:
@@ -56,7 +56,7 @@ def entries_of(rows: Sequence[Row], folders: Sequence[str], home: str = "") -> l
     return _in_reading_order([entries[id_][1] for id_ in sorted(entries)])
 
 
-def _names(rows: Sequence[Row], home: str) -> Iterable[tuple[str, str, str]]:
+def _names(rows: Sequence[ManifestRow], home: str) -> Iterable[tuple[str, str, str]]:
     """Each row's id, long id and source id."""
     paths = [row.sources[0].path if row.sources else "" for row in rows]
     uses = Counter(paths)
@@ -78,7 +78,7 @@ def _names(rows: Sequence[Row], home: str) -> Iterable[tuple[str, str, str]]:
             yield (source_id or short) + ending, long + ending, source_id
 
 
-def _needs_file_id(row: Row) -> bool:
+def _needs_file_id(row: ManifestRow) -> bool:
     return bool(row.sources) and (not row.id or (row.offset is not None and not row.source_id))
 
 
@@ -94,7 +94,7 @@ def _in_reading_order(entries: list[Entry]) -> list[Entry]:
     return [entries[at] for at in sorted(range(len(entries)), key=keys.__getitem__)]
 
 
-def _resolved(row: Row, base: str) -> Row:
+def _resolved(row: ManifestRow, base: str) -> ManifestRow:
     try:
         sources = (replace(each, path=respelt(base, each.path)) for each in row.sources)
         return replace(row, sources=tuple(sources), id=without_credentials(row.id))
@@ -102,9 +102,9 @@ def _resolved(row: Row, base: str) -> Row:
         raise InputError(f"{row.where}: {error}") from None
 
 
-def _distinct(rows: Iterable[Row]) -> list[Row]:
+def _distinct(rows: Iterable[ManifestRow]) -> list[ManifestRow]:
     """A row that repeats an earlier one in everything adds nothing."""
-    kept: dict[object, Row] = {}
+    kept: dict[object, ManifestRow] = {}
     for row in rows:
         part = None if row.offset is None else (row.offset, row.duration)
         first = kept.setdefault((row.id, row.sources, part), row)
@@ -117,7 +117,7 @@ def _distinct(rows: Iterable[Row]) -> list[Row]:
     return list(kept.values())
 
 
-def _state(row: Row, found: Mapping[str, tuple[str, State]]) -> State:
+def _state(row: ManifestRow, found: Mapping[str, tuple[str, State]]) -> State:
     stamps, problem = [], row.problem
     for source in row.sources:
         _, state = found[source.path]

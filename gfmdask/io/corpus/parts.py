@@ -5,9 +5,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from gfmdask.errors import InputError
+from gfmdask.io.corpus.columns import NO_NUMBER
 
 _TIME_COLUMNS = ("offset", "start", "end", "duration")
-_BLANKS = frozenset({"", "na", "n/a", "nan", "null", "none", "#n/a"})
+_BLANKS = NO_NUMBER | {"none"}
 _LIKE_A_TIME = re.compile(r"-?[0-9.,:]*[0-9](e[-+]?[0-9]+)? ?(m?s)?", re.IGNORECASE)
 _DATE = re.compile(r"[0-9]{1,2}\.[0-9]{1,2}\.[0-9]{2,4}")
 _LATEST = 1e9  # Seconds. No file is so long, and sample numbers stay exact below it.

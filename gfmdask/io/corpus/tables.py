@@ -7,7 +7,7 @@ from dataclasses import replace
 from gfmdask.errors import InputError
 from gfmdask.io.corpus.entry import Source
 from gfmdask.io.corpus.files import AUDIO_SUFFIXES, suffix
-from gfmdask.io.corpus.manifest import Row
+from gfmdask.io.corpus.manifest import ManifestRow
 from gfmdask.io.corpus.parts import part_of, time_columns
 from gfmdask.io.sheets import Sheet, column_key, read_sheet
 from gfmdask.io.text import numbered_lines
@@ -21,12 +21,12 @@ _WITH_POINT = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([,\xa0\u202f][0-9]{3})+)(\.
 _WITH_COMMA = re.compile(r"-?([0-9]+|[1-9][0-9]{0,2}([.\xa0\u202f][0-9]{3})+)(,[0-9]+)?|")
 
 
-def table_rows(text: str, ending: str) -> list[Row]:
+def table_rows(text: str, ending: str) -> list[ManifestRow]:
     sheet = read_sheet(text, lambda keys: not keys.isdisjoint(PATH_COLUMNS))
     return _list_rows(text, ending in (".csv", ".tsv")) if sheet is None else _sheet_rows(sheet)
 
 
-def _list_rows(text: str, is_table: bool) -> list[Row]:
+def _list_rows(text: str, is_table: bool) -> list[ManifestRow]:
     lines = [(number, line) for number, line in numbered_lines(text) if not _is_comment(line)]
     paths = {number: re.sub(r"""^(["'])(.+)\1$""", r"\2", line) for number, line in lines}
     has_columns = is_table and any(re.search(r'[,;\t](?![^"]*"$)', line) for _, line in lines)
@@ -36,14 +36,14 @@ def _list_rows(text: str, is_table: bool) -> list[Row]:
             "it is not audio by its suffix, a list with an audio file on each line, or a table "
             f"whose header has one of the columns {', '.join(PATH_COLUMNS)}"
         )
-    return [Row(f"line {number}", (Source(path),)) for number, path in paths.items()]
+    return [ManifestRow(f"line {number}", (Source(path),)) for number, path in paths.items()]
 
 
 def _is_comment(line: str) -> bool:
     return line.startswith("#") and (line[1:2] == " " or suffix(line) not in AUDIO_SUFFIXES)
 
 
-def _sheet_rows(sheet: Sheet) -> list[Row]:
+def _sheet_rows(sheet: Sheet) -> list[ManifestRow]:
     path_at, id_at = sheet.find(*PATH_COLUMNS), sheet.find(*ID_COLUMNS)
     assert path_at is not None
     extras = _extra_columns(sheet, {path_at, id_at})
@@ -58,7 +58,7 @@ def _sheet_rows(sheet: Sheet) -> list[Row]:
         values = {name: column[index] for name, column in extras.items()}
         where = f"line {line}"
         offset, duration, problem = part_of({name: values[name] for name in times}, where)
-        row = Row(where, (Source(path),), id_, problem, values, offset, duration)
+        row = ManifestRow(where, (Source(path),), id_, problem, values, offset, duration)
         rows.append(replace(row, id="", source_id=id_) if names_file else row)
     return rows
 

@@ -15,7 +15,7 @@ from gfmdask.io.references import parts
 from gfmdask.io.references.files import READERS, SUFFIXES, LabelFile, read_label_file
 from gfmdask.io.references.labels import Labels, NotLabels
 from gfmdask.io.references.names import Names
-from gfmdask.io.references.parts import Target
+from gfmdask.io.references.parts import RecordingFacts
 from gfmdask.io.urls import Location, absolute, printable
 
 
@@ -53,8 +53,8 @@ def read_reference(
         "caveats": "",
     }
     recordings = recordings.assign(**{k: v for k, v in usual.items() if k not in recordings})
-    rows = recordings[list(Target._fields)].itertuples(name=None)
-    targets = {id_: Target(*row) for id_, *row in rows}
+    rows = recordings[list(RecordingFacts._fields)].itertuples(name=None)
+    targets = {id_: RecordingFacts(*row) for id_, *row in rows}
     names, reference = Names(targets), Reference()
     files = list(_label_files(absolute(location), encoding, uem))
     for (tier, id_), claims in _claims(files, names, reference.skipped).items():

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from gfmdask.io.corpus.files import AUDIO_SUFFIXES, suffix
 from gfmdask.io.escaping import as_path
 from gfmdask.io.references.files import LabelFile
-from gfmdask.io.references.parts import Target
+from gfmdask.io.references.parts import RecordingFacts
 from gfmdask.io.urls import printable
 
 # These name a source and its channel, and count time from the start of its file.
@@ -20,7 +20,7 @@ Match = tuple[int, list[str]]
 
 
 class Names:
-    def __init__(self, targets: Mapping[str, Target]) -> None:
+    def __init__(self, targets: Mapping[str, RecordingFacts]) -> None:
         """`targets` are by recording id."""
         self.targets = targets
         self._in_excerpts = {each.source_id for each in targets.values() if each.source_offset}

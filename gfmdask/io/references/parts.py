@@ -9,7 +9,7 @@ _TIMIT_RATE = 16_000
 _SHORTEST_TYPICAL_LABEL = 0.001  # Seconds.
 
 
-class Target(NamedTuple):
+class RecordingFacts(NamedTuple):
     """What labels need to know of a row of `recordings`."""
 
     status: str
@@ -27,7 +27,7 @@ class Target(NamedTuple):
         return not named or self.source_channel - 1 in labels.channels
 
 
-def in_seconds(labels: Labels, target: Target) -> Labels:
+def in_seconds(labels: Labels, target: RecordingFacts) -> Labels:
     if not labels.in_samples or target.status != "ok":
         return labels
     # TIMIT's labels stay at 16 kHz when its audio is resampled.
@@ -51,7 +51,7 @@ def within(labels: Labels, start: float, length: float) -> Labels:
     return replace(labels, spans=spans[inside].clip(0, length), labels=texts)
 
 
-def fault(labels: Labels, target: Target) -> str:
+def fault(labels: Labels, target: RecordingFacts) -> str:
     """Why they cannot be this recording's, if so."""
     if target.status != "ok":
         return f"the recording has no results ({target.status})"

@@ -5,7 +5,7 @@ import numpy as np
 from gfmdask.errors import InputError
 from gfmdask.io.references.labels import Labels
 from gfmdask.io.references.matching import Reference, read_reference
-from gfmdask.io.references.parts import Target
+from gfmdask.io.references.parts import RecordingFacts
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
@@ -17,7 +17,7 @@ def reference_for(
     """As `read_reference`, but it is an error if none of the labels can be used."""
     # A recording in which one stage failed has results all the same.
     status = np.where(reader.ready, "ok", reader.column("status"))
-    recordings = reader.recordings.filter(Target._fields).assign(status=status)
+    recordings = reader.recordings.filter(RecordingFacts._fields).assign(status=status)
     reference = read_reference(location, recordings, encoding=encoding, uem=uem)
     if not reference.tiers:
         reasons = [f"{name}: {why}" for name, why in list(reference.skipped.items())[:3]]

@@ -26,7 +26,7 @@ class Spectra(NamedTuple):
     frequency: np.ndarray
 
 
-class Strip(NamedTuple):
+class SvgStrip(NamedTuple):
     name: str
     edges: str
     """An SVG path."""
@@ -84,7 +84,7 @@ def path(times: np.ndarray, values: np.ndarray, view: Period, top: float, *, joi
     return "".join(f"{'L' if line else 'M'}{x:g} {y:g}h0" for line, x, y in points)
 
 
-def strips(tier: Labels, view: Period) -> list[Strip]:
+def strips(tier: Labels, view: Period) -> list[SvgStrip]:
     """One for each layer of the tier."""
     drawn = []
     for layer in tier.layers():
@@ -95,7 +95,7 @@ def strips(tier: Labels, view: Period) -> list[Strip]:
             for (left, right), text in zip(places.clip(0, 100).tolist(), layer.labels, strict=True)
             if text
         ]
-        drawn.append(Strip(layer.name, edges, labels if len(labels) <= MOST_LABELS else []))
+        drawn.append(SvgStrip(layer.name, edges, labels if len(labels) <= MOST_LABELS else []))
     return drawn
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import soxr
 
+from gfmdask.analysis.tracks.means import FORMANTS
 from gfmdask.errors import GfmdaskError
 from gfmdask.io.references import Labels, stored_labels
 from gfmdask.io.store.stored_recording import StoredRecording
@@ -14,7 +15,6 @@ from gfmdask.results.choice import Period, frame_hop, frame_times
 from gfmdask.results.sound import Sound
 
 PLAYABLE = (8000, 96_000)  # Hz. Every browser plays these rates.
-FORMANTS = ("f1", "f2", "f3")
 
 
 class Hit(NamedTuple):

@@ -10,10 +10,10 @@ from gfmdask.io.references.textgrid import write_textgrid
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports.clips import plan_clips, write_clips
 from gfmdask.results.exports.folder import resumable_folder, write_whole
-from gfmdask.results.exports.formats import Options
+from gfmdask.results.exports.formats import ExportOptions
 
 
-def write_annotated_clips(reader: StoreReader, spans: pa.Table, options: Options) -> int:
+def write_annotated_clips(reader: StoreReader, spans: pa.Table, options: ExportOptions) -> int:
     """Returns how many of the files were there already."""
     clips = plan_clips(reader, spans, options.rate)
     names = {f"{clip.name}.{suffix}" for clip in clips for suffix in ("wav", "TextGrid")}

@@ -10,13 +10,13 @@ import xxhash
 
 from gfmdask.errors import InputError
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.results.exports.formats import Options
+from gfmdask.results.exports.formats import ExportOptions
 from gfmdask.results.output import check_free, local_path
 
 
 @contextmanager
 def resumable_folder(
-    reader: StoreReader, names: Iterable[str], options: Options, recipe: object = None
+    reader: StoreReader, names: Iterable[str], options: ExportOptions, recipe: object = None
 ) -> Iterator[tuple[Path, set[str]]]:
     """The folder, and those of `names` that are still to be written there, each with `write_whole`.
 

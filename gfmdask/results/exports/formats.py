@@ -31,7 +31,7 @@ FORMATS = {
 }
 
 
-class Options(NamedTuple):
+class ExportOptions(NamedTuple):
     """Where and how to write, as `export` was told."""
 
     out: str | os.PathLike[str]

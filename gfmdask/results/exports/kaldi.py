@@ -15,7 +15,7 @@ from gfmdask.errors import InputError
 from gfmdask.io.escaping import as_word
 from gfmdask.io.text import numbered_lines, read_text
 from gfmdask.io.urls import Location
-from gfmdask.results.exports.formats import Options
+from gfmdask.results.exports.formats import ExportOptions
 from gfmdask.results.exports.sources import Origin, Sources
 from gfmdask.results.exports.wav_scp import wav_entry
 from gfmdask.results.exports.words import each_text, names_speaker, numbers, transcripts
@@ -43,7 +43,7 @@ def write_segments(extents: Extents, file: BinaryIO) -> int:
     return count
 
 
-def write_folder(extents: Extents, options: Options) -> tuple[int, int]:
+def write_folder(extents: Extents, options: ExportOptions) -> tuple[int, int]:
     """A wav.scp that is there already is the user's, and stays unless it is to be overwritten.
 
     Counts the segments that it wrote, and the files that it kept.

@@ -13,7 +13,7 @@ from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports.clips import Clip, write_clips
 from gfmdask.results.exports.examples import Examples, as_json
 from gfmdask.results.exports.folder import resumable_folder, whole_file
-from gfmdask.results.exports.formats import Options
+from gfmdask.results.exports.formats import ExportOptions
 
 CLIPS = "clips"
 
@@ -21,11 +21,11 @@ Entry = Callable[[Clip, dict[str, Any], Path], dict[str, Any]]
 """A line of a manifest, from a clip, its fields and the export's folder."""
 
 
-def write_nemo(reader: StoreReader, spans: pa.Table, options: Options) -> int:
+def write_nemo(reader: StoreReader, spans: pa.Table, options: ExportOptions) -> int:
     return _write(reader, spans, options, "manifest.jsonl", _nemo_entry)
 
 
-def write_lhotse_cuts(reader: StoreReader, spans: pa.Table, options: Options) -> int:
+def write_lhotse_cuts(reader: StoreReader, spans: pa.Table, options: ExportOptions) -> int:
     return _write(reader, spans, options, "cuts.jsonl.gz", _cut)
 
 
@@ -61,7 +61,7 @@ def _file_name(clip: Clip) -> str:
 
 
 def _write(
-    reader: StoreReader, spans: pa.Table, options: Options, manifest: str, entry: Entry
+    reader: StoreReader, spans: pa.Table, options: ExportOptions, manifest: str, entry: Entry
 ) -> int:
     """Returns how many of the files were there already. The manifest comes last."""
     examples = Examples(reader, spans, options.rate)

@@ -61,15 +61,8 @@ def _ffmpeg(sound: Sound, gains: dict[int, float]) -> str:
     mix = "".join(f"{gain:+g}*c{at}" for at, gain in gains.items()).removeprefix("+")
     track = ["-map", f"0:a:{survey.sound_track - 1}"] if survey.sound_track else []
     command = ["ffmpeg", "-v", "error", "-nostdin", "-i", "-" if feeder else path, *track]
-    command += [
-        "-af",
-        f"{_PLAYERS_CLOCK},pan=mono|c0={mix}",
-        "-ar",
-        str(survey.rate),
-        "-f",
-        "wav",
-        "-",
-    ]
+    command += ["-af", f"{_PLAYERS_CLOCK},pan=mono|c0={mix}"]
+    command += ["-ar", str(survey.rate), "-f", "wav", "-"]
     return " | ".join(shlex.join(each) for each in (feeder, command) if each) + " |"
 
 

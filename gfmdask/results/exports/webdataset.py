@@ -13,7 +13,7 @@ from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports.clips import Clip, tasks, wav_files
 from gfmdask.results.exports.examples import Examples, as_json
 from gfmdask.results.exports.folder import resumable_folder, whole_file
-from gfmdask.results.exports.formats import Options
+from gfmdask.results.exports.formats import ExportOptions
 from gfmdask.results.working import in_order
 
 SHARD_SECONDS = 3600  # A shard takes whole recordings until it holds this much: 115 MB at 16 kHz.
@@ -21,7 +21,7 @@ SHARD_SECONDS = 3600  # A shard takes whole recordings until it holds this much:
 Shard = tuple[Path, list[tuple[Clip, dict[str, Any]]]]
 
 
-def write_webdataset(reader: StoreReader, spans: pa.Table, options: Options) -> int:
+def write_webdataset(reader: StoreReader, spans: pa.Table, options: ExportOptions) -> int:
     """Returns how many of the shards were there already."""
     examples = Examples(reader, spans, options.rate)
     numbered = enumerate(tasks(examples.clips, SHARD_SECONDS))

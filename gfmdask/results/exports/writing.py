@@ -19,7 +19,7 @@ from gfmdask.results.choice import (
 )
 from gfmdask.results.exports import kaldi, per_recording
 from gfmdask.results.exports.annotated_clips import write_annotated_clips
-from gfmdask.results.exports.formats import FORMATS, Format, Options
+from gfmdask.results.exports.formats import FORMATS, ExportOptions, Format
 from gfmdask.results.exports.one_file import WRITERS
 from gfmdask.results.exports.queried import queried_extents
 from gfmdask.results.exports.training_sets import write_lhotse_cuts, write_nemo
@@ -81,7 +81,7 @@ def export(
     is_data_folder = format == "kaldi" and kaldi.names_folder(out)
     if kind.file_name and _is_folder(out) and not is_data_folder:
         out = Path(out, kind.file_name)
-    options = Options(out, rate, overwrite, skip_existing, client)
+    options = ExportOptions(out, rate, overwrite, skip_existing, client)
     _check_options(format, options, has_both=query is not None and tiers is not None)
     reader = StoreReader(store)
     places = choose_recordings(reader, recordings)
@@ -107,7 +107,7 @@ def export(
     return Exported(os.fspath(out), written, list(extents.stages), count, note, kept)
 
 
-def _check_options(format: str, options: Options, has_both: bool) -> None:
+def _check_options(format: str, options: ExportOptions, has_both: bool) -> None:
     if has_both:
         raise SettingsError("--query chooses the spans, so it cannot go with --tiers")
     if options.overwrite and options.skip_existing:
@@ -152,7 +152,7 @@ def _is_folder(out: Location) -> bool:
     return out != STANDARD_OUTPUT and (os.path.isdir(out) or os.fspath(out).endswith(("/", os.sep)))
 
 
-def _write_one(format: str, extents: Extents, options: Options) -> tuple[int, int]:
+def _write_one(format: str, extents: Extents, options: ExportOptions) -> tuple[int, int]:
     """Counts the segments that it wrote, and the files that it kept."""
     if options.skip_existing and os.path.isfile(options.out):
         return 0, 1
@@ -163,7 +163,7 @@ def _write_one(format: str, extents: Extents, options: Options) -> tuple[int, in
             return WRITERS[format](extents, cast(BinaryIO, packed)), 0
 
 
-def _write_each(format: str, extents: Extents, options: Options) -> tuple[int, int]:
+def _write_each(format: str, extents: Extents, options: ExportOptions) -> tuple[int, int]:
     """Counts as `_write_one` does."""
     reader = extents.reader
     stored_order = reader.column("feature_start")[extents.place]

@@ -30,7 +30,7 @@ def containing_labels(rows: Rows, tier: str) -> pa.Array:
 
 
 def _holder(rows: Rows, others: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Of spans that overlap, the latest to start is taken or, if that is over, the longest."""
+    """Of spans that overlap, take the latest to start or, if that has ended, the last to end."""
     middles = _keys(rows, (rows["start"] + rows["end"]) / 2)
     ends = _keys(others, others["end"])
     latest = np.searchsorted(_keys(others, others["start"]), middles, "right") - 1

@@ -12,7 +12,6 @@ from gfmdask.results.plots.pooling import COLUMNS, covering, pooled
 
 POINTS = 4 * COLUMNS
 GLRT_PIECE_SECONDS = 600
-FORMANTS = ("f1", "f2", "f3")
 
 
 class Curve(NamedTuple):

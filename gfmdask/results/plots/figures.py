@@ -64,13 +64,13 @@ def plot_recording(
     >>> figure.axes[0].get_xlim()
     (np.float64(1.0), np.float64(2.0))
     """
-    row = StoreReader(store).recording(recording)
-    period = _period(row["duration"], start, end, frame_time)
+    stored = StoreReader(store).recording(recording)
+    period = _period(stored["duration"], start, end, frame_time)
     view = View(Band.of(min_frequency, max_frequency), wideband, tracks, PRINT if grey else COLOUR)
-    chosen = named_tiers(row.reader, tiers)
+    chosen = named_tiers(stored.reader, tiers)
     return _saved(
-        row,
-        lambda: recording_figure(row, period, chosen, frame_time, reference, view),
+        stored,
+        lambda: recording_figure(stored, period, chosen, frame_time, reference, view),
         out,
         overwrite,
     )
@@ -92,21 +92,21 @@ def plot_frame(
     >>> plot_frame(getfixture("store"), "low/take1", time=1.5).axes[0].get_title("left")[:16]
     'Frame at 1.500 s'
     """
-    row = StoreReader(store).recording(recording)
+    stored = StoreReader(store).recording(recording)
     view = View(Band.of(min_frequency, max_frequency), palette=PRINT if grey else COLOUR)
-    return _saved(row, lambda: frame_figure(row, time, view), out, overwrite)
+    return _saved(stored, lambda: frame_figure(stored, time, view), out, overwrite)
 
 
 def recording_figure(
-    row: StoredRecording,
+    stored: StoredRecording,
     period: Period,
     tiers: list[str],
     frame_time: float | None = None,
     reference: Location | None = None,
     view: View = USUAL_VIEW,
 ) -> Figure:
-    frame = None if frame_time is None else signals.frame(row, frame_time, view.band)
-    over_time = time_panels(row, period, tiers, reference, view)
+    frame = None if frame_time is None else signals.frame(stored, frame_time, view.band)
+    over_time = time_panels(stored, period, tiers, reference, view)
     sizes = [(0.1 if index else 0.5, panel.height) for index, panel in enumerate(over_time)]
     sizes += [(0.85, 2.0)] * (frame is not None)
     left, right = max(each.left for each in over_time), max(each.right for each in over_time)
@@ -123,24 +123,24 @@ def recording_figure(
                 each.set_xticks([])
         if frame is not None:
             panels.draw_frame(frame, view.palette, axes[-1])
-        _entitle(axes[0], row, period)
+        _entitle(axes[0], stored, period)
     return figure
 
 
-def frame_figure(row: StoredRecording, time: float, view: View = USUAL_VIEW) -> Figure:
-    frame = signals.frame(row, time, view.band)
+def frame_figure(stored: StoredRecording, time: float, view: View = USUAL_VIEW) -> Figure:
+    frame = signals.frame(stored, time, view.band)
     with styled():
         figure, (axes,) = stacked(WIDTH, [(0.7, 3.0)], left=0.85, right=0.3)
         panels.draw_frame(frame, view.palette, axes)
-        title = shortened(row["recording"], 110)
+        title = shortened(stored["recording"], 110)
         axes.text(0, 1.13, title, transform=axes.transAxes, size=12, weight="bold")
     return figure
 
 
-def _entitle(axes: Axes, row: StoredRecording, period: Period) -> None:
-    axes.set_title(shortened(row["recording"], 70), loc="left", size=12, weight="bold", pad=10)
-    start, end, duration = (f"{round(each, 3):,.10g}" for each in (*period, row["duration"]))
-    shown = "" if period == (0, row["duration"]) else f"{start} to {end} s of "
+def _entitle(axes: Axes, stored: StoredRecording, period: Period) -> None:
+    axes.set_title(shortened(stored["recording"], 70), loc="left", size=12, weight="bold", pad=10)
+    start, end, duration = (f"{round(each, 3):,.10g}" for each in (*period, stored["duration"]))
+    shown = "" if period == (0, stored["duration"]) else f"{start} to {end} s of "
     axes.set_title(f"{shown}{duration} s", loc="right", size=9, color=GREY, pad=10)
 
 
@@ -159,16 +159,16 @@ def _period(
 
 
 def _saved(
-    row: StoredRecording, draw: Callable[[], Figure], out: Location | None, overwrite: bool
+    stored: StoredRecording, draw: Callable[[], Figure], out: Location | None, overwrite: bool
 ) -> Figure:
     if out is None:
         figure = draw()
-        row.reader.check_current()
+        stored.reader.check_current()
         return figure
     format = os.path.splitext(out)[1][1:].lower()
     if format not in FORMATS:
         raise SettingsError(f"a picture's name must end in .png, .svg, .pdf or .jpg, unlike {out}")
-    with new_file(row.reader, out, overwrite) as file:
+    with new_file(stored.reader, out, overwrite) as file:
         figure = draw()
         save(figure, file, format)
     return figure

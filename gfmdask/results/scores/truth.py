@@ -29,7 +29,7 @@ _ALWAYS = np.array([[0.0, 1e12]])
 @dataclass(frozen=True)
 class Truth:
     spans: np.ndarray
-    """Speech or, in the other tiers, where each boundary may lie."""
+    """In the tier speech, the spans of speech. In the others, where each boundary may lie."""
     covered: np.ndarray
     tolerance: float | None
     """None in the tier speech."""

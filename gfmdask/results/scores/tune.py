@@ -157,10 +157,11 @@ def _best(counts: dict[float, Counts], current: float) -> float:
     return max(nearest_first, key=lambda value: np.nan_to_num(counts[value].merit, nan=-math.inf))
 
 
-def _preloaded(features: Inputs) -> Inputs:
-    if features.duration > _SECONDS_IN_MEMORY:
-        return features
-    return replace(features, arrays={name: array[:] for name, array in features.arrays.items()})
+def _preloaded(inputs: Inputs) -> Inputs:
+    """Every sensitivity reads them again, so those of a short recording are read once and held."""
+    if inputs.duration > _SECONDS_IN_MEMORY:
+        return inputs
+    return replace(inputs, arrays={name: array[:] for name, array in inputs.arrays.items()})
 
 
 def _segments(features: Inputs, tier: str, settings: Section) -> dict[str, np.ndarray]:
