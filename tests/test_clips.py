@@ -1,5 +1,7 @@
 """Spans from a query, and the clips that are cut for them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -9,7 +11,9 @@ from gfmdask.errors import AudioError, InputError
 from gfmdask.io.references import read_label_file, read_reference
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.results.exports.clips import plan_clips, write_clips
+from gfmdask.results.sound import Sound
 from gfmdask.results.spans import queried_spans
+from tests.media import entry_of, read, sweep, written
 
 FORMS = {"a.wav": "PCM_16", "b.flac": "PCM_24", "c.wav": "FLOAT", "d.ogg": "VORBIS"}
 
@@ -140,3 +144,11 @@ def test_a_query_chooses_the_spans_of_any_format(store, tmp_path, form):
     assert sorted(found) == [("high/take1", 0.5, 1), ("low/take2", 0, 1.5), ("low/take2", 1, 2)]
     empty = tmp_path / "empty/"
     assert not gfmdask.export(store, empty, format=form, query=f"{sql} WHERE false").segments
+
+
+def test_no_clip_is_cut_at_the_times_of_an_older_decoding():
+    entry = entry_of(written(sweep(), "OGG", "VORBIS"), "take.ogg")
+    old = replace(read(entry)[1], version=1)
+    assert len(next(Sound(entry, old).cut([(0, 100)]))) == 100
+    with pytest.raises(AudioError, match="older gfmdask"):
+        next(Sound(entry, replace(old, samples=old.samples - 1000)).cut([(0, 100)]))

@@ -11,6 +11,7 @@ from gfmdask.io.corpus.entry import Entry
 from gfmdask.io.corpus.files import states
 from gfmdask.io.store.ledger import load_plan
 from gfmdask.io.store.reader import StoreReader
+from gfmdask.settings.audio import AudioSettings
 
 
 class Sound(NamedTuple):
@@ -34,6 +35,15 @@ class Sound(NamedTuple):
         untouched = all(stamp and stamp in self.entry.stamp for stamp in stamps)
         if not untouched and audio.digest(self.entry, survey.sound_track) != survey.digest:
             raise AudioError("the file has changed since the run")
+        if audio.is_outdated(self.entry, survey) and self._length_now() != survey.samples:
+            raise AudioError(
+                "an older gfmdask decoded the file to other times; redo it with "
+                "`gfmdask run --overwrite`"
+            )
+
+    def _length_now(self) -> int:
+        """In samples, by today's decoding."""
+        return audio.survey(self.entry, AudioSettings()).samples
 
     def sample_range(self, start: float, end: float) -> tuple[int, int]:
         """The samples nearest to two times, within the recording and at least one apart."""

@@ -1,6 +1,7 @@
 """Labels and a store: those of files for its recordings, and those that it holds itself."""
 
 import numpy as np
+import pandas as pd
 
 from gfmdask.errors import InputError
 from gfmdask.io.references.labels import Labels
@@ -11,13 +12,17 @@ from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
 
 
+def recording_facts(reader: StoreReader) -> pd.DataFrame:
+    """What `read_reference` needs. A recording in which one stage failed counts as ok."""
+    status = np.where(reader.ready, "ok", reader.column("status"))
+    return reader.recordings.filter(RecordingFacts._fields).assign(status=status)
+
+
 def reference_for(
     reader: StoreReader, location: Location, *, encoding: str | None = None, uem: bool = False
 ) -> Reference:
     """As `read_reference`, but it is an error if none of the labels can be used."""
-    # A recording in which one stage failed has results all the same.
-    status = np.where(reader.ready, "ok", reader.column("status"))
-    recordings = reader.recordings.filter(RecordingFacts._fields).assign(status=status)
+    recordings = recording_facts(reader)
     reference = read_reference(location, recordings, encoding=encoding, uem=uem)
     if not reference.tiers:
         reasons = [f"{name}: {why}" for name, why in list(reference.skipped.items())[:3]]

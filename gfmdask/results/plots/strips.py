@@ -76,8 +76,10 @@ def tier_strip(recording: StoredRecording, tier: str, period: Period) -> Strip:
 
 def reference_strips(recording: StoredRecording, location: Location, period: Period) -> list[Strip]:
     from gfmdask.io.references import read_reference
+    from gfmdask.io.references.stored import recording_facts
 
-    id_, reference = recording["recording"], read_reference(location, recording.reader.recordings)
+    id_ = recording["recording"]
+    reference = read_reference(location, recording_facts(recording.reader))
     strips = [
         Strip(name, tier[id_].spans, tier[id_].labels, is_reference=True).within(period)
         for name, tier in reference.tiers.items()
