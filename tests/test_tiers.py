@@ -199,7 +199,7 @@ class Repeated:
 @both_tiers
 @pytest.mark.parametrize("gain", [0, 1])
 def test_memory_does_not_grow_with_no_boundary(tier, gain):
-    arrays, peaks = computed("bands", gain * noise(20), RATE).arrays, []
+    arrays, peaks = computed(tier, gain * noise(20), RATE).arrays, []
     for minutes in (12, 36):
         long = {name: Repeated(array[5:-5], minutes * 6000) for name, array in arrays.items()}
         tracemalloc.start()

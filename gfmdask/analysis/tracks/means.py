@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-FORMANTS = ("f1", "f2", "f3")
+FORMANT_NAMES = ("f1", "f2", "f3")
 MOMENTS = ("cog", "spread", "skewness", "kurtosis")
 
 

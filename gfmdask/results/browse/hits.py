@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import soxr
 
-from gfmdask.analysis.tracks.means import FORMANTS
+from gfmdask.analysis.tracks.means import FORMANT_NAMES
 from gfmdask.errors import GfmdaskError
 from gfmdask.io.references import Labels, stored_labels
 from gfmdask.io.store.stored_recording import StoredRecording
@@ -94,7 +94,8 @@ def _tracks(recording: StoredRecording, view: Period, top: float) -> dict[str, A
     frames = view.frames(frame_hop(reader, "tracks"), len(recording.rows("tracks", "f0")))
     times = frame_times(reader, "tracks", np.array(frames))
     f0, *formants = (
-        recording.rows("tracks", name)[frames.start : frames.stop] for name in ("f0", *FORMANTS)
+        recording.rows("tracks", name)[frames.start : frames.stop]
+        for name in ("f0", *FORMANT_NAMES)
     )
     f0_top = drawing.f0_top(f0)
     return {

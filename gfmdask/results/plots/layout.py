@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 
-from gfmdask.analysis.tracks.means import FORMANTS
+from gfmdask.analysis.tracks.means import FORMANT_NAMES
 from gfmdask.errors import GfmdaskError, InputError
 from gfmdask.io.store.stored_recording import StoredRecording
 from gfmdask.io.urls import Location
@@ -79,7 +79,7 @@ def _signal_panels(
         yield Panel(0.75, functools.partial(panels.draw_waveform, extremes, period))
     if image is None and recording.has("spectrogram"):
         image = signals.stored_spectrogram(recording, period, view.band)
-    names = ("f0", *FORMANTS) if view.tracks and recording.has("tracks") else ()
+    names = ("f0", *FORMANT_NAMES) if view.tracks and recording.has("tracks") else ()
     voice = [curves.track(recording, "tracks", name, period) for name in names]
     if image is not None:
         draw = functools.partial(panels.draw_spectrogram, image, marks, voice, view.palette)
