@@ -1,6 +1,8 @@
 """The docs' reference of Python functions and of commands, made from their docstrings."""
 
+import ast
 import inspect
+import itertools
 import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -54,9 +56,23 @@ def _function(owner: str, function: Callable[..., Any], heading: str) -> str:
     signature = str(inspect.Signature(parameters)).replace("Ellipsis", "...")
     call = textwrap.fill(owner + function.__name__ + signature, 88, subsequent_indent="    ")
     text, prompt, example = (inspect.getdoc(function) or "").partition("\n\n>>>")
+    result = inspect.signature(function).return_annotation
+    if inspect.isclass(result) and result.__module__.startswith("gfmdask") and result is not Store:
+        text += "\n\n| in the result | type | meaning |\n|---|---|---|\n" + "\n".join(
+            _fields(result)
+        )
     if prompt and "getfixture" not in example:  # One that needs a test's store is no use here.
         text += f"\n\n```pycon\n>>>{example}\n```"
     return f"\n### `{heading}`\n\n```text\n{call}\n```\n\n{text}"
+
+
+def _fields(result: type) -> Iterator[str]:
+    """Python does not keep a field's docstring, so it is read from the source."""
+    statements = ast.parse(inspect.getsource(result)).body[0].body
+    for field, after in itertools.pairwise([*statements, None]):
+        if isinstance(field, ast.AnnAssign):
+            meaning = after.value.value if isinstance(after, ast.Expr) else ""
+            yield table_row(f"`{field.target.id}`", f"`{ast.unparse(field.annotation)}`", meaning)
 
 
 def _shown(default: Any) -> Any:

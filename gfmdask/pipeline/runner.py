@@ -59,7 +59,8 @@ def run(
     `stages` are your own (see `stage`). `shard`, such as "3/8", takes a fixed part of the corpus.
     `id_prefix` goes before each id. `encoding` is that of a manifest that is not in Unicode.
     `overwrite` redoes the results of other settings and of older versions. `dry_run` changes
-    nothing, and says what would be done.
+    nothing, and says what would be done. `performance_report` names an HTML file for Dask's record
+    of the run. A `watcher` is told of its progress; the command shows its bars through one.
 
     A recording that cannot be read fails alone, and the summary gives its reason.
     """

@@ -22,20 +22,21 @@ class Summary:
 
     store: str
     ok: int
+    """How many recordings are done."""
     failed: dict[str, str]
     """The reason, by id. Where only some stages failed, it names them, and the rest can be read."""
     caveats: dict[str, str]
     """For recordings that are ok but have a message, such as a file that was cut short."""
     seconds: float
-    """Of audio that is ok."""
+    """The length of those that are ok."""
     analysed_seconds: float
-    """Of audio that this run worked on, or that a dry run would."""
+    """The length of the audio that this run worked on, or that a dry run would."""
     stage_seconds: dict[str, float] = field(default_factory=dict)
     """The same for each stage."""
     added_bytes: int = 0
     """An estimate of what that work adds to the store."""
     core_hours: float = 0.0
-    """An estimate of what it takes."""
+    """An estimate of the processor time that the work takes."""
     discarded: list[str] = field(default_factory=list)
     """The stages whose earlier results were given up."""
     older: dict[str, int] = field(default_factory=dict)
