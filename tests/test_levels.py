@@ -113,8 +113,8 @@ def test_noise_is_that_of_the_pauses_nearby_and_not_of_padding():
     np.testing.assert_allclose(
         noise[[100, 170, 1500, 2500, 3700]], [0.01, np.nan, 0.01, 0.1, 0.1], 1e-6
     )
-    part = noise_under_speech(power, speech, 9 * CELL, 2345)[:, 0]
-    np.testing.assert_array_equal(part, noise[9 * CELL : 2345])
+    part = noise_under_speech(power, speech, 9 * CELL, 12 * CELL)[:, 0]
+    np.testing.assert_array_equal(part, noise[9 * CELL : 12 * CELL])
 
 
 @given(st.lists(st.tuples(st.integers(0, 199), st.integers(1, 200), st.integers(0, 2)), max_size=6))

@@ -5,6 +5,7 @@ Spans are arrays over (span, 2) of start and end in seconds. A ratio of nothing 
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -12,15 +13,19 @@ TOLERANCES = {"phones": 0.02, "changes": 0.5, "speakers": 0.5}
 _ROUNDING = 1e-9
 
 
+class Additive:
+    """Counts that add up field by field."""
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(a + vars(other)[name] for name, a in vars(self).items()))
+
+
 @dataclass(frozen=True)
-class BoundaryCounts:
+class BoundaryCounts(Additive):
     hits: int = 0
     reference: int = 0
     found: int = 0
     seconds: float = 0.0
-
-    def __add__(self, other: "BoundaryCounts") -> "BoundaryCounts":
-        return BoundaryCounts(*(a + vars(other)[name] for name, a in vars(self).items()))
 
     @property
     def merit(self) -> float:
@@ -41,16 +46,13 @@ class BoundaryCounts:
 
 
 @dataclass(frozen=True)
-class SpeechCounts:
+class SpeechCounts(Additive):
     """All in seconds."""
 
     speech: float = 0.0
     nonspeech: float = 0.0
     missed: float = 0.0
     false: float = 0.0
-
-    def __add__(self, other: "SpeechCounts") -> "SpeechCounts":
-        return SpeechCounts(*(a + vars(other)[name] for name, a in vars(self).items()))
 
     @property
     def merit(self) -> float:

@@ -28,7 +28,7 @@ QUIETEST = 0.03  # Without pauses, the noise is this quantile of all the frames.
 
 
 def noise_under_speech(power: Any, speech: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """Over (frame, channel), for the frames from `start`, a multiple of `CELL`, up to `stop`.
+    """Over (frame, channel), for the whole cells from frame `start` up to `stop`.
 
     It is NaN outside `speech`, which marks the whole recording's frames. Digital silence is no
     evidence, since it may be an editor's padding.

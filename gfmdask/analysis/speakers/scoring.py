@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gfmdask.analysis.scoring import BoundaryCounts, inside, ratio, union
+from gfmdask.analysis.scoring import Additive, BoundaryCounts, inside, ratio, union
 
 
 class Turns(NamedTuple):
@@ -15,7 +15,7 @@ class Turns(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SpeakerCounts:
+class SpeakerCounts(Additive):
     """In seconds. Time in which two people speak counts twice."""
 
     speech: float = 0.0
@@ -23,9 +23,6 @@ class SpeakerCounts:
     false: float = 0.0
     confused: float = 0.0
     changes: BoundaryCounts = BoundaryCounts()  # noqa: RUF009  It is frozen.
-
-    def __add__(self, other: "SpeakerCounts") -> "SpeakerCounts":
-        return SpeakerCounts(*(a + vars(other)[name] for name, a in vars(self).items()))
 
     @property
     def merit(self) -> float:

@@ -1,5 +1,6 @@
 """Steps of 40 ms, the time scale of this tier. Step i is frames 4 i to 4 i + 3."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,11 @@ SHARE = 0.25  # A pause lies under this share of the way from the background to 
 SHORTEST_PAUSE = 4  # In steps. A shorter dip is a stop or a weak consonant.
 
 
-def step_levels(frames: Any, columns: Any, exponent: int) -> np.ndarray:
-    """The mean power in dB of each step of stored `frames`, which are powers to 1 / `exponent`."""
+def step_levels(frames: Any, as_power: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The mean power in dB of each step of stored `frames`, which are read in blocks."""
     blocks = []
     for first in range(0, len(frames), BLOCK * FRAMES):
-        power = whole_steps(frames[first : first + BLOCK * FRAMES][:, *columns]) ** exponent
+        power = whole_steps(as_power(frames[first : first + BLOCK * FRAMES]))
         blocks.append(10 * np.log10(sum(power[i::FRAMES] for i in range(FRAMES)) / FRAMES + 1e-30))
     return np.concatenate(blocks)
 

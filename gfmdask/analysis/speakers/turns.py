@@ -60,38 +60,54 @@ def speech_spans(tier: Mapping[str, np.ndarray]) -> np.ndarray:
     return np.column_stack([tier["start"], tier["end"]])[tier["label"] == "speech"]
 
 
+def mix_levels(features: Features) -> np.ndarray:
+    """In dB, for each step."""
+    return steps.step_levels(features.arrays["level"], np.square)
+
+
 def channel_levels(features: Features) -> np.ndarray:
     """In dB, over (step, channel)."""
-    power = features.arrays["channel_power"]
-    return steps.step_levels(power, [slice(int(np.isfinite(power[:1]).sum()))], 1)
+    count = _channel_count(features)
+    return steps.step_levels(features.arrays["channel_power"], lambda power: power[:, :count])
+
+
+def _channel_count(features: Features) -> int:
+    return int(np.isfinite(features.arrays["channel_power"][:1]).sum())
 
 
 def _sources(features: Features, spans: np.ndarray, settings: SpeakerSettings) -> dict[int, Source]:
-    levels = steps.step_levels(features.arrays["level"], [], 2)
+    """Each channel that has a talker of its own, or else the mix."""
+    levels = mix_levels(features)
     speech, sounding = steps.steps_in(spans, len(levels)), steps.sounding(levels)
 
     def source(talking: np.ndarray, alone: np.ndarray) -> Source:
-        heard = next(np.flatnonzero(each) for each in (alone & sounding, talking) if each.any())
+        heard = np.flatnonzero(clear if (clear := alone & sounding).any() else talking)
         snippets, snippet = embed(features, heard, levels[heard])
         every = np.flatnonzero(talking)
         return Source(every, snippets, snippet[steps.nearest(every, heard)])
 
-    if (
-        settings.channels
-        and settings.count != 1
-        and np.isfinite(features.arrays["channel_power"][:1][0, 1])
-    ):
-        talking = talking_channels(channel_levels(features), speech)
-        pause = round(settings.shortest_pause / steps.STEP)
-        talking = {k: steps.bridged(v, pause) & speech for k, v in talking.items() if v.any()}
-        if 1 < len(talking) <= (settings.count or len(talking)):
-            overlap = np.sum(list(talking.values()), axis=0) > 1
-            found = {channel: source(marks, marks & ~overlap) for channel, marks in talking.items()}
-            pairs = itertools.combinations((each.snippets for each in found.values()), 2)
-            may_be_one = not settings.count and overlap.sum() < LEAST_OVERLAP * speech.sum()
-            if not (may_be_one and all(itertools.starmap(sound_alike, pairs))):
-                return found
+    if talking := _talking(features, speech, settings):
+        overlap = np.sum(list(talking.values()), axis=0) > 1
+        found = {channel: source(marks, marks & ~overlap) for channel, marks in talking.items()}
+        pairs = itertools.combinations((each.snippets for each in found.values()), 2)
+        may_be_one = not settings.count and overlap.sum() < LEAST_OVERLAP * speech.sum()
+        if not (may_be_one and all(itertools.starmap(sound_alike, pairs))):
+            return found
     return {MIX: source(speech, speech)}
+
+
+def _talking(
+    features: Features, speech: np.ndarray, settings: SpeakerSettings
+) -> dict[int, np.ndarray]:
+    """The steps of each channel's talker, if there are several and the settings allow them."""
+    if not settings.channels or _channel_count(features) < 2:
+        return {}
+    found = talking_channels(channel_levels(features), speech)
+    pause = round(settings.shortest_pause / steps.STEP)
+    talking = {
+        key: steps.bridged(each, pause) & speech for key, each in found.items() if each.any()
+    }
+    return talking if 1 < len(talking) <= (settings.count or len(talking)) else {}
 
 
 def _rows(speakers: list[tuple[np.ndarray, int]]) -> dict[str, np.ndarray]:

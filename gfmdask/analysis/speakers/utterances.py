@@ -6,7 +6,7 @@ import numpy as np
 
 from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.speakers import steps
-from gfmdask.analysis.speakers.turns import channel_levels
+from gfmdask.analysis.speakers.turns import channel_levels, mix_levels
 from gfmdask.settings.speakers import UtteranceSettings
 
 SLACK = 1e-5  # Seconds by which an utterance is under the greatest length, whatever the rounding.
@@ -21,10 +21,7 @@ def find_utterances(
     for channel in np.unique(turns["channel"]).tolist():
         own = np.flatnonzero(turns["channel"] == channel)
         spans = np.column_stack([turns["start"][own], turns["end"][own]])
-        if channel:
-            levels = channel_levels(features)[:, channel - 1]
-        else:
-            levels = steps.step_levels(features.arrays["level"], [], 2)
+        levels = channel_levels(features)[:, channel - 1] if channel else mix_levels(features)
         pieces = _pieces(spans, turns["label"][own], levels, settings)
         padded = _padded(pieces[:, :2], settings.padding, features.duration)
         found.append(np.column_stack([padded, own[pieces[:, 2].astype(int)]]))
