@@ -12,6 +12,7 @@ import fsspec
 import numpy as np
 import pytest
 import soundfile
+import xarray as xr
 
 import gfmdask
 from gfmdask.analysis.schema import Variable
@@ -88,6 +89,16 @@ def test_format_1_grows_keeps_its_results_and_is_redone_on_request(old, client, 
     assert results(old)["notes"]["/segments/phones/start"] == pytest.approx([0, 0.2], abs=0.01)
     np.testing.assert_equal(results(old)["notes"]["/features/pitch"], before["/features/pitch"])
     assert_whole(old)
+
+
+def test_the_migration_keeps_a_users_column_that_has_a_manifests_description(old):
+    attrs = {"units": "1", "description": "The manifest's column 'age'"}
+    column = xr.Dataset({"months": ("recording", [240, 360], attrs)})
+    with pytest.warns(UserWarning, match="Consolidated"):
+        column.to_zarr(old, group="recordings", mode="a")
+    with existing(old):
+        pass
+    assert sorted(gfmdask.open(old).recordings.months) == [240, 360]
 
 
 def test_the_migration_survives_a_kill_at_any_write(old, threads, tmp_path):

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import gfmdask
 from gfmdask.cli.main import main
-from gfmdask.errors import InputError, StoreError
+from gfmdask.errors import ChangedError, InputError, StoreError
 from gfmdask.io.store import layout
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.store.writer import existing
@@ -61,6 +61,8 @@ def add_columns(store):
     names = table.recording.values.astype(object)
     table["letters"] = "recording", [len(name) for name in names]
     table["note"] = "recording", np.array([f"of {name}" for name in names], object)
+    table["is_long"] = table.duration > 100  # It has our attributes, and xarray writes no chunk.
+    table["heard"] = "recording", np.full(len(names), np.datetime64("2020-01-31", "ns"))
     save(table, store, "recordings")
 
 
@@ -69,7 +71,7 @@ def test_a_users_columns_groups_files_and_attributes_outlast_every_run(run, stor
     save(xr.Dataset({"table": ("row", [1, 2, 3])}, attrs={"by": "me"}), store, "mine/deep")
     frames = open_tree(store)["gfm"].sizes["frame"]
     save(xr.Dataset({"flag": ("frame", np.ones(frames))}), store, "gfm")
-    zarr.open_group(store).attrs["project"] = "vowels"
+    zarr.open_group(store).attrs.update(project="vowels", title="Mine")
     zarr.open_array(store / "gfm/center").attrs["long_name"] = "Centre"
     (theirs := store / "gfm/notes.2026.partial").write_text("mine")
     assert gfmdask.open(store).recordings.message.tolist() == [""] * 3
@@ -80,6 +82,8 @@ def test_a_users_columns_groups_files_and_attributes_outlast_every_run(run, stor
     recordings, tree = gfmdask.open(store).recordings, open_tree(store)
     assert recordings.letters.to_dict() == {"first": 5, "last": 4, "zq-secret": 9, "new": -1}
     assert recordings.note["last"] == "of last"
+    assert tree["recordings"].heard.isnull().values.tolist() == [False, False, False, True]
+    assert tree.attrs["title"] == "Mine"
     assert tree["mine/deep"].table.values.tolist() == [1, 2, 3]
     assert (tree["mine/deep"].attrs["by"], tree.attrs["project"]) == ("me", "vowels")
     assert tree["gfm"].flag[:frames].all()
@@ -197,3 +201,12 @@ def test_labels_that_an_interrupted_import_hides_are_said_to_be_missing(store):
         assert reader.has("my words").all() or unfinished(reader, ["my words"])
 
     assert interrupted(lambda: add_labels(store), check, 6) > 1
+
+
+def test_a_reader_notices_an_import_that_leaves_every_row_in_place(store):
+    add_labels(store)
+    reader = StoreReader(store)
+    reader.segments("first", "my words", ["start"])
+    add_labels(store)
+    with pytest.raises(ChangedError):
+        reader.check_current()

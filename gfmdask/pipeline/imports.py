@@ -45,8 +45,7 @@ def put_tiers(store: StoreWriter, tiers: Mapping[str, ImportedTier]) -> None:
             schema = plan.stages[name] = replace(schema, tier=replace(described, pause=tier.pause))
         store.check_names()
         # A file that the plan names may be missing, and its number must not be given out again.
-        named = (each.results[name].file for each in plan.recordings.values() if each.has(name))
-        file = max((-1, *named, *staged_files(store.objects, schema))) + 1
+        file = max((plan.last_file(name), *staged_files(store.objects, schema))) + 1
         readers = Recipe().dependents([name], plan.stages)
         with staging(store.objects, schema, file) as writer:
             for key in _in_table_order(plan, tier.rows):

@@ -1,5 +1,7 @@
 """The store's format version, and where it keeps what is not an array."""
 
+import re
+
 from gfmdask.errors import StoreError
 
 FORMAT_VERSION = 2
@@ -16,6 +18,11 @@ FROM_MANIFEST = "The manifest's column"
 """How the description of such a column of `recordings` begins."""
 OLD_LABELS = "labels_older_than_audio"
 """The kind of caveat of a recording whose audio has changed since labels were imported."""
+
+
+def column_name(heading: str) -> str:
+    """The name in `recordings` of a manifest's column, unless that is taken."""
+    return re.sub(r"\W", "_", heading).strip("_")[:60]
 
 
 def check_format(version: int, url: str) -> None:

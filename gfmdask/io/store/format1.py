@@ -1,9 +1,11 @@
 """What a store of format 1 holds, in today's terms."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gfmdask.analysis.schema import Axis, Frames, Schema, Tier, Variable
+from gfmdask.io.store.format import FROM_MANIFEST, column_name
 
 # Its one stage `features` held what several do now.
 _FEATURES = {
@@ -13,6 +15,22 @@ _FEATURES = {
 }
 _GFM = ("weight", "center", "precision", "n_components", "error_db", "tonality", "converged")
 _GGD, _OF_STARTS = ("eta", "beta", "gamma"), ("glrt", "delta_bic")
+_OWN_COLUMN = re.compile(
+    r"recording|status|message|path|duration|rate|channels|(frame|feature)_(start|count)"
+    r"|(phones|speech|changes)_(segment_start|segment_count|boundary_start)"
+)
+
+
+def is_column(path: str, node: Mapping[str, Any]) -> bool:
+    """Whether gfmdask made this variable of `recordings`, and not the user.
+
+    xarray copies a description to any column that is computed from one, so the name must fit too.
+    """
+    group, _, name = path.partition("/")
+    meaning = str(node.get("attributes", {}).get("description", ""))
+    heading = column_name(meaning.removeprefix(FROM_MANIFEST))
+    listed = meaning.startswith(FROM_MANIFEST) and re.fullmatch(f"(manifest_)*{heading}", name)
+    return bool(group == "recordings" and (listed or _OWN_COLUMN.fullmatch(name)))
 
 
 def stage_names(old_name: str) -> list[str]:

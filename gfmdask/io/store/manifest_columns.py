@@ -1,12 +1,11 @@
 """The columns of `recordings` that come from a manifest."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from gfmdask.analysis.schema import Variable
-from gfmdask.io.store.format import FROM_MANIFEST
+from gfmdask.io.store.format import FROM_MANIFEST, column_name
 from gfmdask.io.store.plan import Plan, Recording
 from gfmdask.io.store.plan_column import PlanColumn
 
@@ -15,7 +14,7 @@ def manifest_columns(plan: Plan, reserved: list[str]) -> Iterator[PlanColumn]:
     taken = {"", *map(str.casefold, reserved)}  # Some file systems, and SQL, ignore case.
     recordings = plan.recordings.values()
     for heading in dict.fromkeys(name for each in recordings for name in each.entry.extras):
-        name = re.sub(r"\W", "_", heading).strip("_")[:60]
+        name = column_name(heading)
         while name.casefold() in taken:
             name = f"manifest_{name}"
         taken.add(name.casefold())

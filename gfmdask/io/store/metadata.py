@@ -58,16 +58,15 @@ def root(plan: Plan, nodes: Mapping[str, Node], users: UsersNodes, facts: dict[s
         if staged_folder(schema) not in plan.obsolete
     }
     names = (schema.frames.group if schema.frames else name for name, schema in shown.items())
+    held = users.attributes.get("", {})
     attributes = {
-        "title": "gfmdask store",
+        "title": held.get("title", "gfmdask store"),
         "format_version": FORMAT_VERSION,
         "stages": list(dict.fromkeys(names)),
         "settings": plan.all_settings,
         "gfmdask": {"schemas": {name: asdict(each) for name, each in shown.items()}, **facts},
     }
-    theirs = {
-        key: each for key, each in users.attributes.get("", {}).items() if key not in attributes
-    }
+    theirs = {key: each for key, each in held.items() if key not in attributes}
     listed = {
         path: node | _consolidated({}) if node["node_type"] == "group" else node
         for path, node in nodes.items()

@@ -4,7 +4,6 @@ Nothing of the old ledger goes until the new plan is saved, so a kill at any poi
 """
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,16 +11,12 @@ from gfmdask.errors import DamageError
 from gfmdask.io.store import format1, layout
 from gfmdask.io.store.blocks import BlockCache
 from gfmdask.io.store.chunks import chunk_store
-from gfmdask.io.store.format import FROM_MANIFEST, LEDGER, ROOT
+from gfmdask.io.store.format import LEDGER, ROOT
 from gfmdask.io.store.objects import Objects
 from gfmdask.io.store.plan import Plan, Recording, Result
 from gfmdask.io.store.staging import stage_from_tables
 
 OLD_LEDGER = (f"{LEDGER}/stages", f"{LEDGER}/running", f"{LEDGER}/progress.json")
-_OWN_COLUMN = re.compile(
-    r"recording|status|message|path|duration|rate|channels|(frame|feature)_(start|count)"
-    r"|(phones|speech|changes)_(segment_start|segment_count|boundary_start)"
-)
 # Format 1 kept caveats as prose alone.
 _CAVEATS = {"cut short": "cut_short", "cancel": "channels_cancel", "damaged": "damaged"}
 
@@ -40,7 +35,9 @@ def converted(
     done = {name: _finished_partitions(objects, name) for name in kept}
     ours = {path for name in kept for path in format1.array_paths(name)}
     arrays = {
-        path: _dtype(node) for path, node in nodes.items() if path in ours or _is_column(path, node)
+        path: _dtype(node)
+        for path, node in nodes.items()
+        if path in ours or format1.is_column(path, node)
     }
     half_made = {*head["stages"], *head["discarded"]}.difference(kept)
     stages = format1.schemas(root)
@@ -110,14 +107,6 @@ def _finished_partitions(objects: Objects, stage: str) -> set[str]:
     """Format 1 had a folder of records for each setting. Of several, none can be trusted."""
     folders = objects.names(folder := f"{LEDGER}/stages/{stage}")
     return set(objects.names(f"{folder}/{folders[0]}/done") if len(folders) == 1 else ())
-
-
-def _is_column(path: str, node: dict[str, Any]) -> bool:
-    """Whether gfmdask made this variable of `recordings`, and not the user."""
-    group, _, name = path.partition("/")
-    meaning = str(node.get("attributes", {}).get("description", ""))
-    is_column = _OWN_COLUMN.fullmatch(name) or meaning.startswith(FROM_MANIFEST)
-    return bool(group == "recordings" and is_column)
 
 
 def _dtype(node: dict[str, Any]) -> str:

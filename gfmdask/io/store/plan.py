@@ -190,6 +190,11 @@ class Plan:
         self.withdraw(recording, recording.results)
         self.removing.append(recording.id)
 
+    def last_file(self, tier: str) -> int:
+        """The highest number among the staged files that hold a tier's rows, or -1."""
+        results = (each.results.get(tier) for each in self.recordings.values())
+        return max((each.file for each in results if each), default=-1)
+
     def table_lengths(self, tier: str) -> dict[str, int]:
         results = (each.results.get(tier) for each in self.recordings.values())
         joined = (each for each in results if each and each.rows and each.segment_start >= 0)

@@ -61,7 +61,8 @@ class Publisher:
         if "spectrogram/frequency" in nodes:
             spec = metadata.frequency_spec(plan)
             drafts[spec.chunk_key(0)] = spec.encode(frequencies(plan.settings.spectrogram).values)
-        root = metadata.root(plan, nodes, self._users, self._facts(plan) | {"state": state})
+        facts = self._facts(plan, columns) | {"state": state}
+        root = metadata.root(plan, nodes, self._users, facts)
         drafts[ROOT] = _json(root)
 
         doubtful = {key: each for key, each in drafts.items() if self._written.get(key) != each}
@@ -134,14 +135,19 @@ class Publisher:
             if not (same | (before == page.shut) | (before == page.spec.variable.missing)).all():
                 yield key, page.spec.encode(np.where(same, page.values, page.shut))
 
-    def _facts(self, plan: Plan) -> dict[str, Any]:
+    def _facts(self, plan: Plan, columns: Sequence[PlanColumn]) -> dict[str, Any]:
         def column(name: str) -> np.ndarray:
             pages = [each for each in self._pages.values() if each.spec.name == name]
             return np.concatenate([each.values for each in pages] or [np.zeros(0)])
 
         shown = np.array([each.shown for each in plan.recordings.values()], bool)
         gates = {name: column(f"{schema.key}_version") for name, schema in plan.stages.items()}
+        imported = (name for name, schema in plan.stages.items() if schema.origin == "import")
         return {
+            # Any other column is the user's.
+            "columns": sorted(each.variable.name for each in columns),
+            # Each import takes a new file, so readers notice one that leaves all rows in place.
+            "imports": {name: plan.last_file(name) for name in imported},
             # Recordings that are not ok, but have some results.
             "partly": int(np.count_nonzero(shown & (column("status") != "ok"))),
             # Recordings that have results, but not those of this stage.

@@ -95,6 +95,12 @@ class Snapshot:
             and node.get("dimension_names") == ["recording"]
         ]
 
+    def is_own_column(self, path: str) -> bool:
+        """Whether gfmdask made this variable of `recordings`, and not the user."""
+        if self.format_version == 1:
+            return format1.is_column(path, self.nodes[path])
+        return path.removeprefix("recordings/") in self._facts["columns"]
+
     def column(self, name: str) -> np.ndarray:
         """A variable of `recordings`, read once. Text comes as objects."""
         if name not in self._columns:
@@ -170,7 +176,10 @@ class Snapshot:
             return False
         if any(_data_type(now, path) != _data_type(self, path) for path in self._arrays):
             return False
+        imports, imports_now = (each._facts.get("imports", {}) for each in (self, now))
         for stage, versions in self._versions.items():
+            if imports.get(stage) != imports_now.get(stage):
+                return False
             held = versions > 0
             mine = (versions, *self.extent(stage))
             theirs = (now.versions(stage), *now.extent(stage))
@@ -183,12 +192,9 @@ class Snapshot:
 
     def _may_lack(self, key: str) -> bool:
         """xarray leaves out blank chunks when it saves columns, and when it copies a store."""
-        if key.startswith("recordings/"):
-            attrs = self.nodes[key.partition("/c/")[0]].get("attributes", {})
-            is_ours = attrs.keys() >= {"units", "description"}
-            if not is_ours or key in self.blank_chunks:
-                return True
-        return not self._has_ledger
+        path = key.partition("/c/")[0]
+        is_users = path.startswith("recordings/") and not self.is_own_column(path)
+        return is_users or key in self.blank_chunks or not self._has_ledger
 
     @functools.cached_property
     def _has_ledger(self) -> bool:

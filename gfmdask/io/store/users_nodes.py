@@ -127,7 +127,11 @@ def _first_dim(node: Node) -> Any:
 
 
 def _unknown(array: zarr.Array) -> Any:
-    """xarray's integers are filled with 0, which would pass for a new recording's value."""
+    """A new recording's value. xarray's own fill for integers, 0, would pass for a true one.
+
+    It keeps dates as integers too, and reads the lowest integer as no date.
+    """
     if array.dtype.kind == "i":
-        return array.attrs.get("_FillValue", -1)
+        is_time = "calendar" in array.attrs or "timedelta" in str(array.attrs.get("dtype"))
+        return array.attrs.get("_FillValue", np.iinfo(array.dtype).min if is_time else -1)
     return np.nan if array.dtype.kind == "f" else array.fill_value
