@@ -79,6 +79,8 @@ def _eased(threshold: float, sensitivity: float) -> float:
 def _peaks(values: np.ndarray, prominence: float) -> np.ndarray:
     """Where values are highest between a rise and a fall of `prominence`. Beyond them is zero.
 
+    SciPy's `find_peaks` is as fast, but importing it would cost each worker half a second.
+
     >>> _peaks(np.array([0.1, 0.9, 0.8, 1.0, 0.2, 0.7]), 0.3)
     array([3, 5])
     """
