@@ -36,7 +36,8 @@ def noise_under_speech(power: Any, speech: np.ndarray, start: int, stop: int) ->
     from scipy.ndimage import maximum_filter1d
 
     first, last = max(0, start - REACH), min(stop + REACH, len(speech))
-    powers, paused = power[first:last], ~maximum_filter1d(speech[first:last], 2 * TAIL + 1)
+    near = maximum_filter1d(speech[(earliest := max(0, first - TAIL)) : last + TAIL], 2 * TAIL + 1)
+    powers, paused = power[first:last], ~near[first - earliest : last - earliest]
     padding = REACH - (start - first), REACH - (last - stop) + (start - stop) % CELL
 
     def around(values: np.ndarray, used: np.ndarray) -> np.ndarray:

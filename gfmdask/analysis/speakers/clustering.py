@@ -62,7 +62,8 @@ def share_out(channels: Sequence[Snippets], count: int) -> list[np.ndarray]:
 
 def sound_alike(first: Snippets, second: Snippets) -> bool:
     allowed = DRIFT + CHANCE / first.seconds.sum() + CHANCE / second.seconds.sum()
-    distance = 1 - clusters.cosine(first.vectors.sum(axis=0), second.vectors.sum(axis=0))
+    sums = np.array([each.vectors.sum(axis=0) for each in (first, second)])
+    distance = 1 - sums.prod(axis=0).sum() / (_lengths(sums).prod() + 1e-20)
     return bool(distance < ALIKE * min(allowed, 2 * DRIFT))
 
 
