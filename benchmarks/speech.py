@@ -25,8 +25,8 @@ def ours(case: Case, **options: float) -> Spans:
 
 
 def network_alone(case: Case) -> Spans:
-    """The same decision with no evidence from the GΓD, at even odds."""
-    with mock.patch.multiple(speech_frames, SURPRISE_REWARD=0, FRAME_PRICE=0):
+    """The same decision with no evidence from the GΓD."""
+    with mock.patch.multiple(speech_frames, SURPRISE_REWARD=0, NOISY_PRICE=0, CLEAN_PRICE=0):
         return ours(case)
 
 
@@ -56,14 +56,14 @@ def webrtc(case: Case) -> Spans:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def scores(detect: Detector, cases: list[Case]) -> dict[str, float]:
+def scores(detect: Detector, cases: list[Case], join: float = JOIN) -> dict[str, float]:
     """The rates of `miss` and `false_alarm`, and their mean, the `error`."""
     reference = {
         number: [(0, case.duration, ""), *_as_speech(case.speech)]
         for number, case in enumerate(cases)
     }
     found = {number: _as_speech(detect(case)) for number, case in enumerate(cases)}
-    return tool("score").score_speech(reference, found, JOIN)
+    return tool("score").score_speech(reference, found, join)
 
 
 def share_called_speech(detect: Detector, cases: list[Case]) -> float:
@@ -117,21 +117,24 @@ def compare(detectors: dict[str, Detector]) -> None:
         print_table(f"Speech: {title}", ("data", *detectors), rows)
 
     calls, meetings = sets.labelled(DATA / "calls/bank"), sets.labelled(DATA / "meetings")
+    booking = sets.labelled(DATA / "calls/booking", "speakers")
     noisy, sentences, words = sets.noisy(seed=2), sets.sentences(), sets.words()
     by_telephone = [Case(*telephone(case.samples, case.rate), case.speech) for case in meetings]
     table(
         "the mean of the miss and false-alarm rates",
         {
-            "calls/booking": sets.labelled(DATA / "calls/booking", "speakers"),
-            "calls/bank, held-out half": calls[1::2],
-            "meetings, held-out half": meetings[::2],
-            "noisy, held-out half": noisy[12:],
-            "calls/bank, all": calls,
-            "meetings, all": meetings,
-            "meetings, all, µ-law": by_telephone,
-            "noisy, all": noisy,
+            "calls/booking": booking,
+            "calls/bank": calls,
+            "meetings": meetings,
+            "meetings, µ-law": by_telephone,
+            "noisy, seed 2": noisy,
         },
         lambda detect, cases: f"{scores(detect, cases)['error']:.3f}",
+    )
+    table(
+        "the same, with pauses under 1.5 s joined",
+        {"calls/booking": booking, "meetings": meetings},
+        lambda detect, cases: f"{scores(detect, cases, 1.5)['error']:.3f}",
     )
     table(
         "the share of other sounds that is called speech",
@@ -147,18 +150,23 @@ def compare(detectors: dict[str, Detector]) -> None:
         "the share of hard speech that is found",
         {
             "in a hall": sets.hall(),
-            "10 dB under rumble": [sets.in_rumble(case) for case in sentences[40:]],
-            "whispered": [sets.whispered(case) for case in sentences[40:]],
-            "lone words": words[95:],
+            "10 dB under rumble": [sets.in_rumble(case) for case in sentences],
+            "whispered": [sets.whispered(case) for case in sentences],
+            "lone words": words,
         },
         lambda detect, cases: f"{1 - scores(detect, cases)['miss']:.1%}",
     )
     table(
         "the shares of starts and of ends that are within 50 ms",
-        {"timit, held-out half": sentences[40:], "voxangeles, held-out half": words[95:]},
+        {"timit": sentences, "voxangeles": words},
         lambda detect, cases: "{:.0%}, {:.0%}".format(
             *np.mean(edge_errors(detect, cases) <= TOLERANCE, axis=0)
         ),
+    )
+    table(
+        "pauses of over 0.3 s with both edges within 50 ms",
+        {"timit": [case for case in sentences if len(case.speech) > 1]},
+        lambda detect, cases: f"{sum(found := pauses_found(detect, cases))} of {len(found)}",
     )
     flagged = {
         "over music, at 10 dB": sets.over_music(sets.music()),

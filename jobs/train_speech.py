@@ -2,13 +2,12 @@
 
 python -m jobs.train_speech [WEIGHTS.npz]
 
-docs/speech.md says what it needs. The weights are saved as it goes, with the losses of speech
-and of music printed.
+docs/speech.md says what it needs.
 """
 
 import sys
-import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,14 +18,25 @@ from gfmdask.analysis.features.bands import MELS
 from gfmdask.analysis.networks.network import WEIGHTS_FOLDER, Layer, Network
 from gfmdask.analysis.networks.speech import network_inputs
 from jobs.training.sources import CACHE
-from jobs.training.speech_bank import load_bank
+from jobs.training.speech_bank import Bank, load_bank
 from jobs.training.speech_scenes import Scenes
 
-SEED, STEPS = 0, 26_000
+
+class Round(NamedTuple):
+    """The learning rate falls to zero in each round."""
+
+    seed: int
+    steps: int
+    learning_rate: float
+    hard: bool
+
+
+# The first round learns the clear cases, and the second adds the hard ones.
+ROUNDS = (Round(0, 26_000, 3e-3, hard=False), Round(1, 6_000, 1.2e-3, hard=True))
 BATCH_FRAMES = 16_000
 SCENE_FRAMES = (80, 800, 200, 800, 400, 1000, 800)  # In turn. The short ones teach lone words.
 MUSIC_WEIGHT = 0.5
-LEARNING_RATE, WEIGHT_DECAY, WARM_UP = 3e-3, 0.05, 100
+WEIGHT_DECAY, WARM_UP = 0.05, 100
 NARROW, WIDE, DILATIONS = 64, 80, (1, 2, 4, 8, 16, 24, 1)
 
 
@@ -89,33 +99,39 @@ def losses(model: nn.Module, inputs: torch.Tensor, targets: torch.Tensor) -> tor
     ).mean(dim=(0, 1))
 
 
-def train(weights: Path) -> None:
-    torch.set_num_threads(1)
-    torch.manual_seed(SEED)
-    scenes, model = Scenes(load_bank(CACHE), np.random.default_rng(SEED)), new_model()
+def train(model: nn.Sequential, bank: Bank, plan: Round) -> Network:
+    scenes = Scenes(bank, np.random.default_rng(plan.seed), plan.hard)
     matrices = [layer.weight for layer in model[:-1]]
     others = [model[-1].weight, *(layer.bias for layer in model)]
     optimisers = (
-        torch.optim.Muon(matrices, LEARNING_RATE, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, LEARNING_RATE, weight_decay=0),
+        torch.optim.Muon(matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, weight_decay=0),
     )
     recent = []
-    for step in range(1, STEPS + 1):
+    for step in range(1, plan.steps + 1):
         loss = losses(model, *batch(scenes, SCENE_FRAMES[step % len(SCENE_FRAMES)]))
         (loss[0] + MUSIC_WEIGHT * loss[1]).backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
+        rate = plan.learning_rate * min(step / WARM_UP, 1 - step / plan.steps)
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * min(step / WARM_UP, 1 - step / STEPS)
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
             optimiser.zero_grad()
         recent.append(loss.detach().numpy())
         if step % 500 == 0:
-            print(
-                step, np.mean(recent, axis=0).round(4), f"{time.process_time():.0f} s", flush=True
-            )
-            Network([each.layer() for each in model]).save(weights)
+            print(f"step {step}: losses of speech and music {np.mean(recent, axis=0)}", flush=True)
             recent.clear()
+    model.half().float()  # So that the next round starts from just what was saved.
+    return Network([each.layer() for each in model])
+
+
+def main(weights: Path) -> None:
+    torch.set_num_threads(1)
+    torch.manual_seed(0)
+    model, bank = new_model(), load_bank(CACHE)
+    for plan in ROUNDS:
+        train(model, bank, plan).save(weights)
 
 
 if __name__ == "__main__":
-    train(Path(sys.argv[1]) if len(sys.argv) > 1 else WEIGHTS_FOLDER / "speech.npz")
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else WEIGHTS_FOLDER / "speech.npz")

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from gfmdask.kernels.speech import running
 from gfmdask.kernels.speech.labels import best_labels
+from gfmdask.kernels.speech.means import cell_means, row_means
 
 
 def noise(*shape):
@@ -30,3 +31,9 @@ def test_no_labelling_beats_the_best(length, price):
     evidence = 2 * noise(length)
     best = max(map(total, itertools.product([0, 1], repeat=length)))
     assert total(best_labels(evidence, price).astype(int)) >= best - 1e-5
+
+
+def test_means_agree_with_numpy():
+    rows, cells = noise(9, 13), noise(5, 8, 21)
+    np.testing.assert_allclose(row_means(rows), rows.mean(axis=1), atol=1e-6)
+    np.testing.assert_allclose(cell_means(cells), cells.mean(axis=1), atol=1e-6)

@@ -62,6 +62,12 @@ VOICES = (
         "hedgewars-data", r"voices/(?!Robot|Singer).*/(?!Fire|Jump|Laugh|Oo|Ow|Poison)\w+\.", 500
     ),
 )
+GRUNTS = (
+    Source("0ad-data", "/human/death/"),
+    Source("hedgewars-data", r"voices/(?!Robot|Singer).*/(Hmm|Jump|Laugh|Oo|Ow|Uh-oh)"),
+    Source("scratch", "Human/Laugh"),
+    Source("wesnoth-1.16-data", r"/(dwarf|elf|human|orc)[\w-]*-(hit|laugh)"),
+)
 _NOT_MUSIC = r"^(?!.*([Mm]usic|menu|speech|voice|comments|titles))"
 SOUNDS = (
     # Clocks and helicopters are kept out, as is the fifth fold of the other kinds.
@@ -100,10 +106,12 @@ MUSIC = (
     Source("wesnoth-1.16-music"),
     Source("widelands-data", "/music/"),
 )
-HELD_OUT_MUSIC = (
-    Source("colobot-common-sounds", "/music/"),
-    Source("hyperrogue-music", "/music/"),
+NOTES = (
+    Source("lmms-common", "samples/(instruments|stringsnpads)/"),
+    Source("scratch", "Sounds/Instruments"),
+    Source("tuxpaint-stamps-default", "^(?!.*(_desc|drum|cymbal|percussion)).*hobbies/music/"),
 )
+HELD_OUT_MUSIC = (Source("flare-game", "/music/"), Source("freedroidrpg-data", "/music/"))
 
 
 def clips(source: Source, cache: Path) -> list[Clip]:

@@ -42,8 +42,10 @@ class Bank(NamedTuple):
     """Each field has a list of items for each source."""
 
     voices: dict[str, list[Item]]
+    grunts: dict[str, list[Item]]
     sounds: dict[str, list[Item]]
     music: dict[str, list[Item]]
+    solos: dict[str, list[Item]]
     noises: dict[str, list[Item]]
 
 
@@ -68,13 +70,15 @@ def load_bank(cache: Path) -> Bank:
             for make in makers
         }
 
+    instruments = {"instruments": kept("instruments", functools.partial(_instruments, cache))}
     m = made_sounds
     return Bank(
         recorded(sources.VOICES, _voices) | {"synthetic": kept("synthetic", _synthetic_voices)},
+        recorded(sources.GRUNTS, _grunts),
         recorded(sources.SOUNDS, _sounds)
         | made(250, m.swells, m.knocks, m.breaths, m.engine, m.calls, m.beeps),
-        recorded(sources.MUSIC, _music)
-        | {"instruments": kept("instruments", functools.partial(_instruments, cache))},
+        recorded(sources.MUSIC, _music) | instruments,
+        recorded(sources.NOTES, _notes) | instruments,
         made(250, m.steady_noise, m.rumble),
     )
 
@@ -90,6 +94,14 @@ def _voices(source: Source, cache: Path, rng: Random) -> Iterator[Item]:
         speech = _speech_frames(clip.samples)
         if speech.sum() >= 10:
             yield from (_voice_variant(clip.samples, speech, rng) for _ in range(variants))
+
+
+def _grunts(source: Source, cache: Path, rng: Random) -> Iterator[Item]:
+    for clip in sources.clips(source, cache):
+        level = mel_power(clip.samples).mean(axis=1)
+        loud = _closed(level > level.max() / 100)
+        if loud.sum() >= 10:
+            yield from (_voice_variant(clip.samples, loud, rng) for _ in range(4))
 
 
 def _synthetic_voices(rng: Random) -> Iterator[Item]:
@@ -124,6 +136,17 @@ def _music(source: Source, cache: Path, rng: Random) -> Iterator[Item]:
     for clip in sources.clips(source, cache):
         if np.mean(_silero(clip.samples) > 0.5) < 0.05:
             yield from (_other_variant(clip.samples, 0.15, rng) for _ in range(3))
+
+
+def _notes(source: Source, cache: Path, rng: Random) -> Iterator[Item]:
+    """Each recorded note, played again and again at up to four pitches."""
+    for clip in sources.clips(source, cache):
+        for _ in range(12 if len(clip.samples) > RATE // 2 else 0):
+            semitones = rng.integers(-9, 10, rng.integers(1, 5))
+            notes = [effects.at_speed(clip.samples, 2 ** (each / 12)) for each in semitones]
+            length = int(effects.log_uniform(rng, 0.3, 3) * RATE)
+            tune = [notes[rng.integers(len(notes))][:length] for _ in range(8 * RATE // length + 1)]
+            yield _other_variant(np.concatenate(tune), 0, rng)
 
 
 def _instruments(cache: Path, rng: Random) -> Iterator[Item]:

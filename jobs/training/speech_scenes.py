@@ -1,7 +1,7 @@
 """Scenes of voices, sounds, music and noise, mixed as mel powers. Levels are in dB over speech."""
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, signal
 
 from gfmdask.analysis.features.bands import MELS, band_edges
 from jobs.training.effects import log_uniform
@@ -31,11 +31,13 @@ WEIGHTS = {
 }
 HERTZ, PLACES = band_edges(MELS)[1:-1], np.linspace(0, 1, MELS)
 CROSS_FRAMES = 6000
+FILLER_SHARE, SOLO_SHARE = 0.35, 0.45  # Of the utterances and of the music, in hard scenes.
 
 
 class Scenes:
-    def __init__(self, bank: Bank, rng: np.random.Generator) -> None:
-        self._bank, self._rng = bank, rng
+    def __init__(self, bank: Bank, rng: np.random.Generator, hard: bool) -> None:
+        """`hard` adds the fillers of conversation, and more solo instruments."""
+        self._bank, self._rng, self._hard = bank, rng, hard
         # Powers do not simply add. The cross term is taken from two real noises.
         a, b = rng.standard_normal((2, CROSS_FRAMES * 160))
         both, a, b = mel_power(a + b), mel_power(a), mel_power(b)
@@ -68,7 +70,9 @@ class Scenes:
             add(self._events(self._source(bank.sounds), frames), decibels)
             level = max(level, decibels - 5)
         if rng.random() < (0.27 if talk else 0.35):
-            music = self._switched(self._looped(self._source(bank.music), frames))
+            solo = self._hard and rng.random() < SOLO_SHARE
+            items = self._source(bank.solos if solo else bank.music)
+            music = self._switched(self._looped(items, frames))
             decibels = rng.uniform(-25, 2) if talk else rng.uniform(-5, 10)
             add(music, decibels)
             heard = ndimage.maximum_filter1d(music.mean(axis=1), 60) * 10 ** (decibels / 10)
@@ -87,6 +91,9 @@ class Scenes:
             if rng.random() < 0.3:
                 voices = self._source(self._bank.voices)
             item = self._stretched(voices[rng.integers(len(voices))])
+            # A filler counts as speech only near other speech. Alone, it could be a bark.
+            if self._hard and speech[max(0, at - 180) : max(0, at)].sum() > 30:
+                item = self._filler(item) if rng.random() < FILLER_SHARE else item
             first = self._opening(item.speech)
             start, stop = max(at, 0), min(at + len(item.speech) - first, frames)
             if start < stop:
@@ -98,6 +105,25 @@ class Scenes:
             at += max(10, end - first + int(rng.exponential(usual_pause)) - 15)
         # A gap this short is a stop's closure, between utterances as well as within them.
         return ndimage.minimum_filter1d(ndimage.maximum_filter1d(speech, 15), 15) | speech
+
+    def _filler(self, utterance: Item) -> Item:
+        """A grunt, or one vowel of an utterance as an "uh", a "mm" or a laugh."""
+        rng = self._rng
+        if rng.random() < 0.3:
+            grunts = self._source(self._bank.grunts)
+            return grunts[rng.integers(len(grunts))]
+        loudness = utterance.power[:, 2:20].sum(axis=1).cumsum()
+        centre = loudness.searchsorted(rng.random() * loudness[-1])
+        length, reach = int(log_uniform(rng, 12, 45)), rng.uniform(4, 10)
+        frames = np.linspace(centre - reach, centre + reach, length).astype(int)
+        power = utterance.power.take(frames, axis=0, mode="clip")
+        power *= signal.windows.tukey(length + 2, rng.uniform(0.3, 0.9))[1:-1, None] ** 2
+        if rng.random() < 0.35:  # With closed lips, little is left above 400 Hz.
+            power *= 1 / (1 + (HERTZ / 400) ** 4) + log_uniform(rng, 1e-3, 0.05)
+        if length < 22 and rng.random() < 0.4:
+            power = np.concatenate([power * rng.uniform(0.3, 1) for _ in range(rng.integers(2, 6))])
+        power *= log_uniform(rng, 0.03, 1) / (power.mean() + 1e-20)
+        return Item(power, np.ones(len(power), bool))
 
     def _opening(self, speech: np.ndarray) -> int:
         """A frame at which to start an utterance: near its start, or in one of its pauses."""

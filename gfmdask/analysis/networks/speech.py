@@ -5,6 +5,7 @@ import numpy as np
 from gfmdask.analysis.features.bands import SILENCE
 from gfmdask.analysis.features.stream import Features
 from gfmdask.analysis.networks.network import shipped_network
+from gfmdask.kernels.speech.means import cell_means, row_means
 from gfmdask.kernels.speech.running import running_max, running_min
 
 NETWORK_FEATURES = ("mel", "level")
@@ -29,12 +30,13 @@ def network_inputs(power: np.ndarray) -> np.ndarray:
     frames, bands = power.shape
     cells = np.concatenate([power, power[-1:].repeat(-frames % CELL, axis=0)])
     cells = cells.reshape(-1, CELL, bands)
-    means = cells.sum(axis=1, keepdims=True) / CELL
-    peak = running_max(means.mean(axis=2, keepdims=True), PEAK_CELLS)
-    least = DEPTH * peak + SILENCE
-    floor = running_min(means, FLOOR_CELLS) + least
+    means = cell_means(cells)
+    least = DEPTH * running_max(row_means(means), PEAK_CELLS)[:, None, None] + SILENCE
+    floor = running_min(means, FLOOR_CELLS)[:, None] + least
     logs = np.log(cells + least) / 3
-    inputs = np.concatenate([logs - (np.log(least) / 3 + 3), logs - (np.log(floor) / 3 + 0.5)], 2)
+    inputs = np.empty((len(cells), CELL, 2 * bands), np.float32)
+    np.subtract(logs, np.log(least) / 3 + 3, out=inputs[..., :bands])
+    np.subtract(logs, np.log(floor) / 3 + 0.5, out=inputs[..., bands:])
     return inputs.reshape(-1, 2 * bands)[:frames]
 
 

@@ -1,20 +1,20 @@
 """The tier `speech`: segments between the frames where speech starts and stops."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 
 import numpy as np
 from scipy import special
 
-from gfmdask.analysis.features.bands import COARSE_BANDS, coarse_power
+from gfmdask.analysis.features.bands import coarse_power
 from gfmdask.analysis.features.stream import PERIOD, Features
 from gfmdask.analysis.networks.speech import REACH, log_odds, read_power
 from gfmdask.analysis.schema import Variable
 from gfmdask.analysis.segmenting.blocks import Blocks
-from gfmdask.analysis.segmenting.costs import Cost
 from gfmdask.analysis.segmenting.descriptions import Batch, Cuts, describe, tier_rows
-from gfmdask.analysis.tiers.speech_frames import CELL, CONTEXT, LEAST_SPREAD, speech_frames
+from gfmdask.analysis.tiers.speech_frames import CELL, CONTEXT, band_cost, speech_frames
 from gfmdask.kernels.segment.curve import add_ranges
 from gfmdask.kernels.speech.running import running_mean
 from gfmdask.settings.speech import SpeechSettings
@@ -35,13 +35,13 @@ LABELS = np.array(["nonspeech", "speech"], np.dtypes.StringDType())
 BLOCK, SUMS_BLOCK = 30_000, 2_000
 GLRT_WINDOW = 20
 MUSIC_WINDOW = 150  # Music is judged over 1.5 s on each side, as speech hides it for a while.
-MUSIC_ODDS = -1.0  # Under these log odds there is no music.
+MUSIC_ODDS = -0.8  # In log odds. Speech alone stays well under this, and a faint solo passes it.
 MOST_ODDS = 4.0  # A frame counts as no surer than this, so that music ends where it stops.
 
 
 def find_speech(features: Features, settings: SpeechSettings) -> Iterator[Batch]:
     """Batches of segments, labelled speech and nonspeech in turn."""
-    cost = Cost("ggd", COARSE_BANDS, LEAST_SPREAD)
+    cost = band_cost()
     frames = min(len(features.arrays["level"]), int(features.duration / PERIOD) + 1)
     judged = Blocks.even(functools.partial(_judge, features, settings), frames, BLOCK)
 
@@ -80,10 +80,10 @@ def _music(odds: np.ndarray) -> np.ndarray:
 
 
 def _close_pauses(speech: np.ndarray, shortest: int) -> None:
-    spoken = np.flatnonzero(speech)
-    pauses = np.diff(spoken) - 1
-    for i in np.flatnonzero((pauses > 0) & (pauses < shortest)):
-        speech[spoken[i] : spoken[i + 1]] = True
+    changes = (np.flatnonzero(speech[1:] != speech[:-1]) + 1).tolist()
+    for start, stop in itertools.pairwise(changes):
+        if stop - start < shortest:
+            speech[start:stop] = True
 
 
 def _excerpt(features: Features, start: int, stop: int, margin: int) -> tuple[np.ndarray, slice]:
