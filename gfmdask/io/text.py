@@ -14,7 +14,6 @@ from gfmdask.io.urls import Location, absolute, locate, printable, remote_errors
 LARGEST_TEXT = 2 << 30
 _WESTERN = "cp1252"
 _READ_UNASKED = (
-    "ascii",
     "utf-8",
     "utf-8-sig",
     "utf-16",
@@ -51,10 +50,12 @@ def read_text(location: Location, encoding: str | None = None) -> str:
 
 def as_text(data: bytes, name: str, encoding: str | None = None) -> str:
     """Unicode is known by its bytes. Other text is in `encoding`, or else in Windows-1252."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_READ_UNASKED)
-    used = found["encoding"] or "utf-8"
-    if used.lower() != "ascii" and not used.lower().startswith("utf"):
-        used = check_encoding(encoding) or _western(data, name)
+    used = "ascii"
+    if not data.isascii() or b"\0" in data:  # A shard has thousands of small texts, mostly plain.
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_READ_UNASKED)
+        used = found["encoding"] or "utf-8"
+        if not used.lower().startswith("utf"):
+            used = check_encoding(encoding) or _western(data, name)
     try:
         text = data.decode(used)
     except UnicodeError:
