@@ -13,6 +13,7 @@ NAMES = (
     "gfm",
     "ggd",
     "decoding",
+    "shards",
     "interfaces",
     "results",
     "scale",
