@@ -181,8 +181,13 @@ def compare(detectors: dict[str, Detector]) -> None:
 def time_all(detectors: dict[str, Detector]) -> None:
     lengths, samples = np.array([2, 15, 240]), speech().astype(np.float32)
     clips = [Case(samples[: length * RATE], RATE, []) for length in lengths]
+
+    def seconds(detect: Detector, clip: Case) -> float:
+        # A short clip's time varies most, so it gets the most repeats.
+        return best_time(functools.partial(detect, clip), 3 + int(100 / clip.duration))
+
     speeds = {
-        name: lengths / [best_time(functools.partial(detect, clip), 5) for clip in clips]
+        name: lengths / [seconds(detect, clip) for clip in clips]
         for name, detect in detectors.items()
     }
     print_table(
