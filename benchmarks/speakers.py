@@ -3,6 +3,7 @@
 The peer needs `pip install --no-deps resemblyzer`.
 """
 
+import functools
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +19,6 @@ import gfmdask
 from benchmarks import conversations
 from benchmarks.common import SCRATCH, best_time, mixes, print_table, speech
 from benchmarks.conversations import Conversation, found, from_timit, labelled, speaker_scores
-from benchmarks.speech import silero
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.pipeline.cluster.connection import local_cluster
 from gfmdask.stages.in_memory import with_stage
@@ -110,7 +110,7 @@ def speeds(samples: np.ndarray, label: Callable, detect: Callable, client: Clien
     inputs = StoreReader(analysed(path, client)).recording(path.stem).inputs("speakers")
     inputs = replace(inputs, arrays={name: each[:] for name, each in inputs.arrays.items()})
     theirs = best_time(lambda: label(samples), 2)
-    theirs_whole = theirs + best_time(lambda: detect(samples, RATE), 2)
+    theirs_whole = theirs + best_time(lambda: detect(samples), 2)
     alone = best_time(lambda: with_stage(inputs, "speakers"), 9)
     whole = best_time(lambda: gfmdask.segment(samples, RATE, tier="speakers"), 9)
     row = [f"{seconds:g} s"]
@@ -120,7 +120,10 @@ def speeds(samples: np.ndarray, label: Callable, detect: Callable, client: Clien
 
 
 def print_speed(client: Client) -> None:
-    label, detect, samples = peer(), silero(), speech().astype(np.float32)
+    import silero_vad
+
+    detect = functools.partial(silero_vad.get_speech_timestamps, model=silero_vad.load_silero_vad())
+    label, samples = peer(), speech().astype(np.float32)
     table = [speeds(samples[: seconds * RATE], label, detect, client) for seconds in (2, 15, 240)]
     header = ["audio", "the peer", "the tier", "the peer with Silero", "gfmdask from samples"]
     print_table("Times real time, and times the peer's speed", header, table)
