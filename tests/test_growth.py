@@ -109,9 +109,10 @@ def test_a_tier_and_the_gfm_are_added_with_no_audio(audio, done, run, tmp_path):
     assert "gfm" not in open_tree(store)
     shutil.rmtree(audio)
     assert run(audio, store, outputs={"gfm": True, "tiers": ["changes"]}).ok == 3
+    whole = results(done)
     for name, values in results(store).items():
         assert {"/gfm/weight", "/segments/changes/start"} < values.keys()
-        np.testing.assert_equal(values, {key: results(done)[name][key] for key in values})
+        np.testing.assert_equal(values, {key: whole[name][key] for key in values})
     with pytest.raises(NoAudioError):
         run(audio, store)
 
@@ -130,7 +131,7 @@ def test_a_plain_rerun_adds_no_stage_and_only_features_that_are_read_are_kept(au
 def test_a_store_with_no_features_has_the_same_tiers_and_needs_audio_to_change(audio, done, run):
     lean = done.with_name("lean")
     run(audio, lean, outputs={"features": False, "spectrogram": False})
-    assert set(open_tree(lean).children) == {"recordings", "segments", "boundaries"}
+    assert set(open_tree(lean).children) == {"recordings", "quality", "segments", "boundaries"}
     assert gfmdask.open(lean).segments().equals(gfmdask.open(done).segments())
     (audio / "b.wav").unlink()
     with pytest.raises(StoreError, match="lacks 1 of them"):
@@ -176,7 +177,7 @@ def test_a_rerun_takes_its_settings_from_the_store(audio, run, tmp_path):
     run(audio, store)
     tree = open_tree(store)
     assert tree.attrs["settings"]["phones"]["sensitivity"] == 2
-    assert set(tree.children) == {"recordings", "features", "segments", "boundaries"}
+    assert set(tree.children) == {"recordings", "features", "quality", "segments", "boundaries"}
 
 
 @pytest.mark.parametrize(

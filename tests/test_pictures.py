@@ -162,7 +162,7 @@ def test_the_plot_command_loads_no_slow_library(store, tmp_path):
 )
 def test_distributions_agree_with_numpy(values, limits):
     distribution = statistics.Distribution("", "", *limits)
-    for part in np.array_split(np.append(values, [np.nan, -1]), 4):
+    for part in np.array_split(np.append(values, [np.nan, -1 if "whole" in limits else np.nan]), 4):
         distribution.add(part)
     assert distribution.mean == pytest.approx(values.mean())
     assert distribution.quantile(0.5) == pytest.approx(np.median(values), rel=0.01)

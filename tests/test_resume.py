@@ -120,7 +120,7 @@ def test_jobs_that_outlive_their_run_cannot_spoil_the_next(threads, tmp_path, mo
 def test_a_run_that_is_killed_as_it_ends_leaves_nothing_behind(corpus, store, tmp_path):
     copy = Objects(shutil.copytree(store, tmp_path / "store"))
     copy.write(RUNNING, b"killed")
-    copy.write("zarr.0123.partial", b"{")
+    copy.write(f"zarr.{0:032x}.partial", b"{")
     gfmdask.run(corpus / "manifest.csv", copy.url)
     assert differences(copy.url, store) == []
 

@@ -123,8 +123,9 @@ def test_another_rate_and_window_leave_the_tiers_alone(corpus, store, client, tm
     gfmdask.run(corpus, tmp_path / "store", client=client, spectrogram=music)
     ours, usual = open_tree(tmp_path / "store"), open_tree(store)
     assert ours["spectrogram"].sizes["frequency"] == 1025
+    plain = results(store)
     for name, values in results(tmp_path / "store").items():
-        expected = results(store)[name]["/segments/phones/start"]
+        expected = plain[name]["/segments/phones/start"]
         np.testing.assert_array_equal(values["/segments/phones/start"], expected)
     assert ours["recordings"].frame_count.sum() < usual["recordings"].frame_count.sum() / 4
     assert_whole(tmp_path / "store")

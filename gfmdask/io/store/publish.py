@@ -71,7 +71,11 @@ class Publisher:
         before = {key: old[key].values if key in old else self._stored(key) for key in gates}
         known = {key: values for key, values in before.items() if values is not None}
         self._written = {}
-        self._objects.write_all(dict(self._shutting(known)))
+        shutting = dict(self._shutting(known))
+        for is_status in (True, False):  # So a recording that lacks results is never ok.
+            self._objects.write_all(
+                {k: each for k, each in shutting.items() if k.startswith(STATUS) == is_status}
+            )
         self._objects.write_all({key: drafts[key] for key in sorted(stale.difference(gates))})
         self._objects.write_all({key: drafts[key] for key in gates if key not in known})
         gates = list(known)

@@ -10,6 +10,7 @@ import numpy as np
 from gfmdask.analysis.schema import Schema
 from gfmdask.errors import StoreError
 from gfmdask.io.store.blocks import BlockCache, RowSource
+from gfmdask.io.store.format import PLAN, ROOT
 from gfmdask.io.store.snapshot import Snapshot
 from gfmdask.io.urls import is_url, locate, remote_errors
 
@@ -26,7 +27,12 @@ def matching(pattern: str) -> list[str]:
     filesystem.invalidate_cache()
     if not is_url(pattern) and filesystem.exists(path):
         return [pattern]
-    found = [each for each in filesystem.glob(path) if filesystem.exists(f"{each}/recordings")]
+    # A shard whose run has only just taken its lock has neither.
+    found = [
+        each
+        for each in filesystem.glob(path)
+        if any(filesystem.exists(f"{each}/{key}") for key in (ROOT, PLAN))
+    ]
     if not found:
         raise StoreError(f"there is no gfmdask store like {pattern}")
     return sorted(map(filesystem.unstrip_protocol, found) if is_url(pattern) else found)

@@ -14,7 +14,7 @@ from gfmdask.io.store import format1
 from gfmdask.io.store.arrays import open_array
 from gfmdask.io.store.blocks import BlockCache, read_rows
 from gfmdask.io.store.chunks import chunk_store
-from gfmdask.io.store.format import PLAN, ROOT, check_format
+from gfmdask.io.store.format import LEDGER, ROOT, check_format
 from gfmdask.io.store.objects import Objects
 
 _SCHEMAS = TypeAdapter(dict[str, Schema])
@@ -198,7 +198,7 @@ class Snapshot:
 
     @functools.cached_property
     def _has_ledger(self) -> bool:
-        return self.objects.exists(PLAN)
+        return self.objects.exists(LEDGER)
 
 
 def _data_type(store: Snapshot, path: str) -> Any:
