@@ -1,16 +1,20 @@
 # Each target makes its own environment, and needs only Python 3.11 or later.
 PYTHON ?= python3
 TEST_EXTRAS ?= test
+SIDE_BY_SIDE = --numprocesses 2 --dist loadfile
 override CORPUS := $(value CORPUS)
 export CORPUS
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test quick lint benchmarks
 
 demo: .venv-demo/ready
 	.venv-demo/bin/gfmdask demo $${CORPUS:+-- "$$CORPUS"}
 
 test: .venv-test/ready-$(TEST_EXTRAS)
-	.venv-test/bin/python -m pytest
+	.venv-test/bin/python -m pytest $(SIDE_BY_SIDE)
+
+quick: .venv-test/ready-$(TEST_EXTRAS)
+	.venv-test/bin/python -m pytest $(SIDE_BY_SIDE) -m 'not slow'
 
 lint: .venv-test/ready-$(TEST_EXTRAS)
 	.venv-test/bin/ruff check .

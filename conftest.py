@@ -18,6 +18,15 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever needs a cluster, a server or the public data is slow."""
+    for item in items:
+        examples = item.dtest.examples if hasattr(item, "dtest") else ()
+        needs_store = any('getfixture("store")' in each.source for each in examples)
+        if needs_store or {"client", "threads", "s3", "data"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public test data, with its scoring tools in `../tools`."""

@@ -108,7 +108,7 @@ def interrupted(command, check, writes):
     """
     creating, remove = Objects.creating, Objects.tidy_away
     for failures in range(200):
-        left = iter(range(writes + failures // 4))
+        left = iter(range(writes + 2 * failures))
 
         def unless_full(act, left=left):
             def guarded(*arguments, **options):

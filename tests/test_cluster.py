@@ -21,6 +21,7 @@ from gfmdask.pipeline.cluster.remote import Requirements, build
 from gfmdask.pipeline.watcher import Watcher
 from tests.stores import differences
 
+pytestmark = pytest.mark.slow
 PACKAGE = Path(gfmdask.__file__).parent
 
 

@@ -16,6 +16,7 @@ import yaml
 
 from tests.stores import statuses
 
+pytestmark = pytest.mark.slow
 DEPLOY = Path(__file__).parents[1] / "deploy"
 
 

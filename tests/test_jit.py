@@ -5,8 +5,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import gfmdask
 
+pytestmark = pytest.mark.slow
 CODE = "import gfmdask; print(gfmdask.spectrogram([0.5] * 1600, 16000).shape)"
 
 

@@ -95,6 +95,7 @@ def test_a_time_that_is_not_seconds_is_refused(listed):
         listed("a.csv", "path,start\ntake.wav,1:30\n")
 
 
+@pytest.mark.slow
 def test_lhotse_cuts_are_the_samples_that_lhotse_loads(tmp_path):
     lhotse = pytest.importorskip("lhotse")
     (tmp_path / "call.wav").write_bytes(written(np.column_stack([TAKE, TAKE[::-1]]), rate=22_050))

@@ -213,6 +213,7 @@ def test_ctrl_c_ends_a_query(view):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the peak is read from /proc")
 @pytest.mark.usefixtures("common")
+@pytest.mark.slow
 def test_a_total_over_twenty_million_segments_streams_them(tmp_path):
     from benchmarks.results import measure
 

@@ -49,6 +49,7 @@ def test_real_kills_end_in_the_bytes_of_a_clean_run(client, tmp_path):
     assert differences(tmp_path / "killed", tmp_path / "clean") == []
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_killed_as_it_starts_is_started_again(tmp_path):
     die_once = f"""
 import os

@@ -65,7 +65,9 @@ def files(out):
     return {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize(("format", "read"), zip(FORMATS, (nemo, lhotse_cuts, shards), strict=True))
+@pytest.mark.parametrize(
+    ("format", "read"), list(zip(FORMATS, (nemo, lhotse_cuts, shards), strict=True))
+)
 def test_readers_get_the_sources_samples_and_the_fields(
     folder, held, client, tmp_path, format, read
 ):
