@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import io
+import itertools
 import os
 import sys
 import tempfile
@@ -52,7 +53,7 @@ def best_time(work: Callable[[], object], repeats: int = 3) -> float:
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n### {title}\n")
-    for row in (header, ["---"] * len(header), *rows):
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 

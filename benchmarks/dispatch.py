@@ -29,7 +29,7 @@ from gfmdask.pipeline.planning.placement import place
 from gfmdask.pipeline.planning.request import Request
 from gfmdask.pipeline.watcher import Watcher
 
-RATE, THREADS_A_WORKER, RUN_SECONDS = 16_000, 50, 45
+RATE, THREADS_A_WORKER, RUN_SECONDS = 16_000, 50, 20
 JOIN_SECONDS = 0.2
 BUSY: list[tuple[float, float]] = []
 
@@ -126,11 +126,17 @@ def take_busy() -> list[tuple[float, float]]:
 
 
 def main() -> None:
-    threads, *lengths = map(int, sys.argv[1:] or (200, 5, 30, 600))
+    threads, *lengths = map(int, sys.argv[1:] or (200, 30, 5))
     with cluster(threads) as (client, scheduler):
-        rows = [measure(client, scheduler, threads, seconds) for seconds in lengths]
-    header = ["threads", "files of", "hours", "client and scheduler, ms an hour", "threads busy"]
-    print_table("Dispatch", header, rows)
+        rows = (measure(client, scheduler, threads, seconds) for seconds in lengths)
+        header = [
+            "threads",
+            "files of",
+            "hours",
+            "client and scheduler, ms an hour",
+            "threads busy",
+        ]
+        print_table("Dispatch", header, rows)
 
 
 if __name__ == "__main__":

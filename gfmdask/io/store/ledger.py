@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from gfmdask.errors import StoreError
 from gfmdask.io.store import migration
@@ -65,7 +66,8 @@ def load_plan(objects: Objects, only: str | None = None) -> Plan:
 def write_journal(objects: Objects, plan: Plan, number: int, changed: Iterable[Recording]) -> None:
     """Note how these recordings now stand. What their results describe must be on the disk."""
     states = {each.id: (each.shown, each.redoing, each.moving, each.results) for each in changed}
-    objects.write(f"{JOURNAL}/{plan.journal}/{number}", zlib.compress(_line(states), 1))
+    content = to_json(states, inf_nan_mode="constants")  # Several times as fast as Python's JSON.
+    objects.write(f"{JOURNAL}/{plan.journal}/{number}", zlib.compress(content, 1))
 
 
 def _replay(objects: Objects, plan: Plan) -> None:

@@ -1,5 +1,6 @@
 """Work off the backlog."""
 
+import gc
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -18,6 +19,7 @@ from gfmdask.pipeline.watcher import Watcher
 
 JOURNAL_SECONDS = 1  # A kill loses the jobs that ended within this time, besides those that run.
 REPORT_SECONDS = 5  # Between two updates of the dashboard, which a shorter run is spared.
+COLLECT_AFTER = 100_000  # New objects. Each collection looks through a large plan again.
 
 
 class Execution:
@@ -37,9 +39,12 @@ class Execution:
         self._warm_up(backlog)
         self._stage_totals, self._reported_at = dict(backlog.stage_seconds), time.monotonic()
         self._first: Backlog | None = backlog
+        thresholds = gc.get_threshold()
+        gc.set_threshold(COLLECT_AFTER)
         try:
             self._workers.work(self._jobs, self._finish, self._fail, self._tick, self._divide)
         finally:
+            gc.set_threshold(*thresholds)
             self._note()
 
     def _warm_up(self, backlog: Backlog) -> None:
