@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 from xarray.backends import BackendArray
 from xarray.core import indexing
+from xarray.indexes import PandasIndex
 
 from gfmdask.errors import InputError
 from gfmdask.io.store.blocks import read_rows
@@ -26,10 +27,7 @@ def spectral_dataset(reader: StoreReader, recording: str, period: Period) -> xr.
     stages = ["spectrogram", *["gfm"] * stored.has("gfm")]
     hertz, attrs = _frequency(reader.locate(stored.place)[0])
     bandwidth = reader.spectrogram.bandwidth(stored["rate"])
-    frequency = xr.IndexVariable(
-        "frequency", hertz, attrs | {"bandwidth": bandwidth}, fastpath=True
-    )
-    return _dataset(stored, stages, period, frequency=frequency)
+    return _dataset(stored, stages, period, frequency=(hertz, attrs | {"bandwidth": bandwidth}))
 
 
 def group_dataset(
@@ -50,7 +48,9 @@ def group_dataset(
 def _dataset(
     stored: StoredRecording, stages: Sequence[str], period: Period, **coords: Any
 ) -> xr.Dataset:
-    reader, (store, row), variables = stored.reader, stored.reader.locate(stored.place), {}
+    """`coords` are the values and attributes of any dim but `time`."""
+    reader, (store, row) = stored.reader, stored.reader.locate(stored.place)
+    variables: dict[Any, xr.Variable] = {}
     for stage in stages:
         stored.check_has(stage)
         origin, count = (int(each[row]) for each in store.extent(stage))
@@ -68,9 +68,15 @@ def _dataset(
                 ("time", *each.dims[1:]), lazy, each.attrs, fastpath=True
             )
     numbers = np.arange(wanted.start, wanted.stop)
-    time = xr.IndexVariable("time", frame_times(reader, stages[0], numbers), TIME_ATTRS)
+    axes = coords | {"time": (pd.Index(frame_times(reader, stages[0], numbers)), TIME_ATTRS)}
+    indexes: Any = {dim: PandasIndex(values, dim) for dim, (values, _) in axes.items()}
+    for dim, (_, attrs) in axes.items():
+        variables |= indexes[dim].create_variables()
+        variables[dim].attrs = attrs
+    variables["frame"] = xr.Variable("time", numbers)
     attrs = {name: stored[name] for name in ("recording", "duration", "rate")}
-    return xr.Dataset(variables, {**coords, "time": time, "frame": ("time", numbers)}, attrs)
+    # There is nothing to align, and the constructor's merge would add a third to a short read.
+    return xr.Dataset._construct_direct(variables, {*axes, "frame"}, attrs=attrs, indexes=indexes)
 
 
 @functools.lru_cache(16)
