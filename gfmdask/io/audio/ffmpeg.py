@@ -137,7 +137,9 @@ class FfmpegDecoder(Decoder):
     def _finish(self, present: float) -> None:
         self._file.check()
         end = containers.promised_end(self._file, self._stream, self.rate)
-        padding = max(_PADDING_SECONDS, _PADDING_PACKETS * self._stream.frame_size / self.rate)
+        padding = max(
+            _PADDING_SECONDS, _PADDING_PACKETS * self._stream.codec_context.frame_size / self.rate
+        )
         if self._format in ("flac", "nistsphere"):
             padding = 0.5 / self.rate
         elif end is not None:

@@ -1,9 +1,11 @@
 """Compile each stage's kernels side by side, where a run would come to them one after another."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from gfmdask.kernels.jit import cache_root
 from gfmdask.pipeline.cluster.remote import build
@@ -28,4 +30,5 @@ class WarmUp(Job):
 
 def warm_mark(stage: str) -> Path:
     """A file that exists once this machine has had the stage's kernels compiled."""
-    return cache_root() / f"compiled-{build()}-{stage}"
+    install = xxhash.xxh3_64_hexdigest(os.fsencode(__file__))  # numba keeps a cache for each.
+    return cache_root() / f"compiled-{build()}-{install}-{stage}"
