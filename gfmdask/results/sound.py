@@ -9,7 +9,6 @@ from gfmdask.errors import AudioError
 from gfmdask.io import audio
 from gfmdask.io.corpus.entry import Entry
 from gfmdask.io.corpus.files import states
-from gfmdask.io.store.ledger import load_plan
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.settings.audio import AudioSettings
 
@@ -73,6 +72,8 @@ class Sound(NamedTuple):
 
 def sounds(reader: StoreReader, ids: Iterable[str]) -> dict[str, Sound]:
     """By id. A copy of a store that was made with Zarr or xarray does not know its audio."""
+    from gfmdask.io.store.ledger import load_plan  # It loads every stage's code.
+
     ids = list(ids)
     stores = {reader.locate(reader.places[id_])[0] for id_ in ids}
     known = {k: each for store in stores for k, each in load_plan(store.objects).recordings.items()}

@@ -84,12 +84,13 @@ class Workers(contextlib.ExitStack):
     ) -> None:
         super().__init__()
         self._cluster, self._store, self._watcher, self._entries = cluster, store, watcher, entries
-        self._may_write = False
+        self._may_write, self._expected = False, 1
         self._barred: list[str] = []
 
     @property
     def threads(self) -> int:
-        return 1 if self._cluster.in_process else self._dispatcher.threads
+        """With those of local workers that are still starting."""
+        return 1 if self._cluster.in_process else max(self._dispatcher.threads, self._expected)
 
     def work(
         self,
@@ -175,7 +176,8 @@ class Workers(contextlib.ExitStack):
         if self._cluster.client is None and self._cluster.workers is None and seconds:
             local = self._dispatcher.client.cluster
             wanted = min(connection.MOST_LOCAL_WORKERS, math.ceil(seconds / SECONDS_A_WORKER))
-            local.scale(max(wanted, len(local.worker_spec)))
+            self._expected = max(wanted, len(local.worker_spec))
+            local.scale(self._expected)
 
     def report(self, shares: Mapping[str, float]) -> None:
         """Show on the dashboard how much of each stage is done, from 0 to 1."""

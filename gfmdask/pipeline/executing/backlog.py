@@ -128,12 +128,12 @@ class Backlog:
         stages = self._recipe.stages
         steps: dict[object, list[str]] = defaultdict(list)
         in_scratch = not self._recipe.unstored.keys().isdisjoint(partition.wanted)
+        # A long recording is decoded twice, so that a framewise stage starts before the rest ends.
+        framewise = [name for name in partition.wanted if is_long and stages[name].framewise]
+        urgent = {each for name in framewise for each in self._recipe.schemas[name].reads}
         for name in partition.wanted:
-            stage = stages[name]
-            if in_scratch or (stage.stream and not is_long):
-                steps[None].append(name)
-            else:  # A long recording is decoded for each stream, so that workers share it at once.
-                steps[stage.stream or name].append(name)
+            is_shared = in_scratch or (stages[name].stream and name not in urgent)
+            steps[None if is_shared else name].append(name)
         return list(steps.values())
 
     def _jobs(self, target: Target, partition: Partition, step: list[str]) -> Iterator[Analyse]:

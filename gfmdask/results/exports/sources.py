@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gfmdask.io.store.ledger import load_plan
 from gfmdask.io.store.reader import StoreReader
 from gfmdask.io.store.source_columns import source_columns
 from gfmdask.results.exports.words import SPEAKER_TIERS
@@ -91,6 +90,8 @@ def _row_channels(rows: Rows) -> np.ndarray:
 
 def _source_columns(reader: StoreReader) -> list[np.ndarray]:
     """A store of format 1 lacks them, but its plan says the same."""
+    from gfmdask.io.store.ledger import load_plan  # It loads every stage's code.
+
     parts: list[list[Any]] = []
     for store in reader.stores:
         if "source_id" in store.column_names() and store.format_version > 1:
