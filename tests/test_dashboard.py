@@ -11,13 +11,13 @@ NAMES = """
     const models = (window.Bokeh?.documents ?? []).flatMap(page => [...page.all_models]);
     return models.flatMap(model => Array.from(model.data?.name ?? []));
 """
-STAGES = {"survey", "ingest", "fit", "segment_phones", "segment_speech", "segment_changes"}
+STAGES = {"survey", "ingest", "fit", "segment_phones"}
 WHOLE_CORPUS = {"gfm_percent", "phones_percent"}
 
 
-def names_shown(browser):
+def names_shown(browser, wanted):
     for _ in range(100):
-        if (names := set(browser.execute_script(NAMES))) >= STAGES:
+        if (names := set(browser.execute_script(NAMES))) >= wanted:
             break
         time.sleep(0.1)
     return names
@@ -38,11 +38,13 @@ def test_tasks_are_named_for_their_stage_live_and_in_the_report(
 
             def begin(self, phase, total, unit):
                 if phase == "Joining tables":
-                    live.update(names_shown(browser))
+                    live.update(names_shown(browser, STAGES | WHOLE_CORPUS))
 
         options = {"watcher": Viewer(), "performance_report": tmp_path / "report.html"}
+        # The live page keeps only the last thousand tasks, and each stage adds a hundred.
+        options["outputs"] = {"tracks": False, "tiers": ["phones"]}
         gfmdask.run(corpus, tmp_path / "store", client=client, **options)
         assert live >= STAGES | WHOLE_CORPUS
         browser.get((tmp_path / "report-2.html").as_uri())
-        assert names_shown(browser) >= STAGES
+        assert names_shown(browser, STAGES) >= STAGES
     assert (tmp_path / "report.html").read_text() == "an earlier report"
