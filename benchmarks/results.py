@@ -61,7 +61,7 @@ def ten_hours(folder: Path) -> Path:
 
 def _repeat_first_blocks(store: Path) -> None:
     """As hard links, which take no space."""
-    groups = [store / name for name in ("features", "spectrogram", "gfm", "tracks")]
+    groups = [store / name for name in ("features", "spectrogram", "gfm", "tracks", "quality")]
     blocks = [each for group in groups for each in group.glob("*/c/0")]
     blocks.remove(store / "spectrogram/frequency/c/0")
     for block, number in itertools.product(blocks, range(1, TILES)):

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from gfmdask.io.store.reader import StoreReader
-from gfmdask.io.store.source_columns import source_columns
 from gfmdask.results.exports.words import SPEAKER_TIERS
 from gfmdask.results.rows import Extents, Rows
 from gfmdask.settings.audio import MOST_CHANNELS
@@ -91,6 +90,7 @@ def _row_channels(rows: Rows) -> np.ndarray:
 def _source_columns(reader: StoreReader) -> list[np.ndarray]:
     """A store of format 1 lacks them, but its plan says the same."""
     from gfmdask.io.store.ledger import load_plan  # It loads every stage's code.
+    from gfmdask.io.store.source_columns import source_columns
 
     parts: list[list[Any]] = []
     for store in reader.stores:
