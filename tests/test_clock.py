@@ -236,6 +236,7 @@ def test_only_what_an_older_decoding_may_have_misread_is_outdated():
 
 
 def test_damage_inside_an_mp3_packet_keeps_its_length(caplog):
+    caplog.set_level("WARNING")  # A local cluster of an earlier test may have silenced it.
     content = muxed("mp3", "libmp3lame", [TONES], RATE)
     with av.open(io.BytesIO(content)) as container:
         inside = [packet.pos for packet in container.demux()][250] + 4

@@ -89,14 +89,14 @@ def _row_channels(rows: Rows) -> np.ndarray:
 
 def _source_columns(reader: StoreReader) -> list[np.ndarray]:
     """A store of format 1 lacks them, but its plan says the same."""
-    from gfmdask.io.store.ledger import load_plan  # It loads every stage's code.
-    from gfmdask.io.store.source_columns import source_columns
-
     parts: list[list[Any]] = []
     for store in reader.stores:
         if "source_id" in store.column_names() and store.format_version > 1:
             parts.append([store.column(name) for name in _COLUMNS])
             continue
+        from gfmdask.io.store.ledger import load_plan  # It loads every stage's code.
+        from gfmdask.io.store.source_columns import source_columns
+
         plan = load_plan(store.objects)
         recordings = [plan.recordings.get(id_) for id_ in store.ids]
         if not all(recordings):  # A copy by xarray has no plan, so each is taken to be whole.
